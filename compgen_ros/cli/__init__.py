@@ -1,0 +1,1 @@
+"""The compgen-ros command, one module per verb."""

@@ -1,0 +1,1 @@
+"""The networks, the model folder, and the runtimes that execute it."""

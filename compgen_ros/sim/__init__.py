@@ -1,0 +1,1 @@
+"""The scene, the arm, its scripted actions, and the simulators that act them out."""

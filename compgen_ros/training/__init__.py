@@ -1,0 +1,1 @@
+"""Caching, training and evaluation on labelled bags."""
