@@ -1,0 +1,121 @@
+"""The standard ROS messages that we use, as CDR bytes: the same for a bag and for a publisher."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.labels import Label
+from compgen_ros.language.vocabulary import normalise
+
+IMAGE = 'sensor_msgs/msg/Image'
+COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
+CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
+JOINT_STATE = 'sensor_msgs/msg/JointState'
+STRING = 'std_msgs/msg/String'
+HEADER = 'std_msgs/msg/Header'
+DIAGNOSTICS = 'diagnostic_msgs/msg/DiagnosticArray'
+CLOCK = 'rosgraph_msgs/msg/Clock'
+
+OK, WARN, ERROR = 0, 1, 2
+CAMERA_FRAME = 'camera'
+
+Status = tuple[str, int, str, Mapping[str, object]]
+"""A diagnostic status: name, level, message and values."""
+
+
+@functools.cache
+def typestore(ros1: bool = False) -> Typestore:
+    """The layouts of these messages are the same in every ROS 2 release."""
+    return get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+
+
+def deserialise(data: bytes, kind: str, ros1: bool = False) -> Any:
+    store = typestore(ros1)
+    try:
+        return (store.deserialize_ros1 if ros1 else store.deserialize_cdr)(data, kind)
+    except Exception as error:  # generated code fails in many ways on malformed bytes
+        raise CompgenError(f'a {kind} message is malformed ({error!r})') from error
+
+
+def _new(kind: str, *fields: object) -> Any:
+    return typestore().types[kind](*fields)
+
+
+def _serialise(kind: str, *fields: object) -> bytes:
+    return bytes(typestore().serialize_cdr(_new(kind, *fields), kind))
+
+
+def _time(seconds: float) -> Any:
+    return _new('builtin_interfaces/msg/Time', *divmod(round(seconds * 1e9), 10**9))
+
+
+def _header(seconds: float, frame: str = '') -> Any:
+    return _new(HEADER, _time(seconds), frame)
+
+
+def string(text: str) -> bytes:
+    return _serialise(STRING, text)
+
+
+def clock(seconds: float) -> bytes:
+    return _serialise(CLOCK, _time(seconds))
+
+
+def joint_state(seconds: float, names: Sequence[str], positions: np.ndarray) -> bytes:
+    values, empty = np.asarray(positions, np.float64), np.empty(0)
+    return _serialise(JOINT_STATE, _header(seconds), list(names), values, empty, empty)
+
+
+def image(seconds: float, rgb: np.ndarray) -> bytes:
+    height, width = rgb.shape[:2]
+    header = _header(seconds, CAMERA_FRAME)
+    return _serialise(IMAGE, header, height, width, 'rgb8', 0, 3 * width, rgb.ravel())
+
+
+def jpeg(seconds: float, rgb: np.ndarray, frame: str = CAMERA_FRAME, quality: int = 92) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    data = cv2.imencode('.jpg', cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].ravel()
+    return _serialise(COMPRESSED_IMAGE, _header(seconds, frame), 'rgb8; jpeg compressed bgr8', data)
+
+
+def camera_info(seconds: float, size: tuple[int, int], focal_length: float) -> bytes:
+    width, height = size
+    f, x, y = focal_length, (width - 1) / 2, (height - 1) / 2
+    projection = np.array([[f, 0, x, 0], [0, f, y, 0], [0, 0, 1, 0]])
+    matrices = np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel()
+    region = _new('sensor_msgs/msg/RegionOfInterest', 0, 0, 0, 0, False)
+    header = _header(seconds, CAMERA_FRAME)
+    return _serialise(CAMERA_INFO, header, height, width, 'plumb_bob', *matrices, 0, 0, region)
+
+
+def diagnostics(seconds: float, statuses: Sequence[Status]) -> bytes:
+    entries = []
+    for name, level, message, values in statuses:
+        pairs = [_new('diagnostic_msgs/msg/KeyValue', k, str(v)) for k, v in values.items()]
+        entries.append(_new('diagnostic_msgs/msg/DiagnosticStatus', level, name, message, '', pairs))
+    return _serialise(DIAGNOSTICS, _header(seconds), entries)
+
+
+def label_info(label: Label) -> bytes:
+    values = {'start': f'{label.start:.6f}', 'end': f'{label.end:.6f}', 'note': label.note}
+    return diagnostics(label.end, [('label', OK, label.sentence, values)])
+
+
+def read_label_info(message: Any) -> list[Label]:
+    labels = []
+    for status in message.status:
+        values = {pair.key: pair.value for pair in status.values}
+        try:
+            start, end = float(values['start']), float(values['end'])
+        except (KeyError, ValueError) as error:
+            raise CompgenError(f'the label "{status.message}" lacks a start or an end') from error
+        labels.append(Label(start, end, normalise(status.message), values.get('note', '')))
+    return labels

@@ -1,0 +1,35 @@
+"""compgen-ros generate"""
+
+import argparse
+import os
+from pathlib import Path
+
+from compgen_ros.cli.options import at_least
+from compgen_ros.language.conditions import SPLITS, curriculum
+from compgen_ros.sim.generate import Recipe, generate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('out', type=Path, metavar='OUT', help='a new folder, or one to resume')
+    parser.add_argument(
+        '--condition', default='V6-C6-O9', help='as in the paper; V1-6-C6-O9 mixes 1 to 6 objects'
+    )
+    parser.add_argument('--split', choices=SPLITS, default='train')
+    parser.add_argument(
+        '--episodes', type=at_least(1), default=100, help='actions other than "nothing"'
+    )
+    parser.add_argument('--seed', type=at_least(0), default=0)
+    parser.add_argument('--jobs', type=at_least(1), default=os.cpu_count() or 1)
+    parser.add_argument(
+        '--distractors',
+        choices=('all', 'paper'),
+        default='all',
+        help="in test splits: all of the condition's pairs, or the paper's four",
+    )
+    parser.add_argument('--scene', type=Path, help='YAML that replaces parts of the shipped scene')
+
+
+def run(options: argparse.Namespace) -> None:
+    lessons = curriculum(options.condition, options.split, options.distractors)
+    recipe = Recipe(lessons, options.split, options.episodes, options.seed, options.scene)
+    generate(recipe, options.out, options.jobs)

@@ -1,0 +1,49 @@
+"""The entry point: the one place that turns expected errors into a message and an exit status."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from compgen_ros import __version__
+from compgen_ros.errors import CompgenError
+
+VERBS = {
+    'demo': 'run the simulator and the captioner, and print each caption beside the truth',
+    'generate': 'write labelled bags from the simulator',
+    'record': 'record camera, joints, labels and captions to a bag',
+    'inspect': "list a bag's topics and actions, and write a label file to fill in",
+    'caption': 'caption the actions in a bag',
+    'train': 'train a model on labelled bags',
+    'eval': 'score a model on labelled bags',
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        'compgen-ros', description='A robot arm that says what it just did.'
+    )
+    parser.add_argument('--version', action='version', version=__version__)
+    verbs = parser.add_subparsers(metavar='VERB', required=True)
+    logging.basicConfig(format='%(message)s', force=True)
+    logging.getLogger('compgen_ros').setLevel(logging.INFO)
+    try:
+        for name, purpose in VERBS.items():
+            verb = verbs.add_parser(name, help=purpose, description=f'{purpose.capitalize()}.')
+            if name in arguments[:1]:  # only the chosen verb's imports are paid for
+                module = importlib.import_module(f'compgen_ros.cli.{name.replace("-", "_")}')
+                module.add_arguments(verb)
+                verb.set_defaults(run=module.run)
+        options = parser.parse_args(arguments)
+        return options.run(options) or 0
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (CompgenError, OSError) as error:
+        print(f'error: {error}', file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

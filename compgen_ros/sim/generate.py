@@ -1,0 +1,121 @@
+"""Writes labelled bags from a simulator, in parallel and resumably."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import multiprocessing
+import shutil
+import signal
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import yaml
+from tqdm import tqdm
+
+from compgen_ros.bags.writer import BagWriter
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.conditions import SPLITS, Curriculum
+from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.director import Director
+from compgen_ros.sim.publishing import tick_messages
+from compgen_ros.sim.scene import Scene
+
+EPISODES_PER_BAG = 50
+_RECIPE_FILE = 'generate.yaml'
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides the data; the number of processes does not."""
+
+    curriculum: Curriculum
+    split: str
+    episodes: int
+    seed: int
+    scene: Path | None = None
+    backend: Backend = dataclasses.field(default_factory=Backend)
+
+    def summary(self) -> dict[str, object]:
+        scene = self.scene.read_bytes() if self.scene else b''
+        digest = hashlib.sha256(repr(self.curriculum).encode() + scene).hexdigest()
+        return {
+            'format': 1,
+            'simulator': self.backend.simulator,
+            'split': self.split,
+            'visible': list(self.curriculum.visible),
+            'sentences': len(self.curriculum.sentences),
+            'episodes': self.episodes,
+            'seed': self.seed,
+            'digest': digest[:16],
+        }
+
+
+def generate(recipe: Recipe, out: Path, jobs: int = 1) -> None:
+    """Fill `out` with bags. Run again with the same recipe, it makes only those still missing."""
+    Scene.load(recipe.scene)
+    _claim(out, recipe)
+    shards = range(-(-recipe.episodes // EPISODES_PER_BAG))
+    missing = [shard for shard in shards if not _bag_path(out, shard).exists()]
+    done = recipe.episodes - sum(_episodes_in(recipe, shard) for shard in missing)
+    context = multiprocessing.get_context('spawn')
+    with (
+        tqdm(total=recipe.episodes, initial=done, unit='episode', desc='generate') as progress,
+        ProcessPoolExecutor(jobs, context, _start_worker) as pool,
+    ):
+        futures = [pool.submit(_write_shard, recipe, out, shard) for shard in missing]
+        try:
+            for future in as_completed(futures):
+                progress.update(future.result())
+        except BrokenProcessPool as error:
+            raise CompgenError('A simulator process died. Run this again to resume.') from error
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _claim(out: Path, recipe: Recipe) -> None:
+    marker = out / _RECIPE_FILE
+    text = yaml.safe_dump(recipe.summary(), sort_keys=False)
+    if marker.is_file() and marker.read_text() == text:
+        return
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise CompgenError(f'{out} holds other data, which is never overwritten. Name another.')
+    out.mkdir(parents=True, exist_ok=True)
+    marker.write_text(text)
+
+
+def _bag_path(out: Path, shard: int) -> Path:
+    return out / f'bag{shard:04d}'
+
+
+def _episodes_in(recipe: Recipe, shard: int) -> int:
+    return min(EPISODES_PER_BAG, recipe.episodes - shard * EPISODES_PER_BAG)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once and quietly
+    cv2.setNumThreads(1)
+
+
+def _write_shard(recipe: Recipe, out: Path, shard: int) -> int:
+    final = _bag_path(out, shard)
+    partial = final.with_name(f'.{final.name}')
+    shutil.rmtree(partial, ignore_errors=True)
+    scene = Scene.load(recipe.scene)
+    episodes = _episodes_in(recipe, shard)
+    # With the split in the seed, no test episode repeats a training one.
+    seed = (recipe.seed, SPLITS.index(recipe.split), *recipe.curriculum.visible, shard)
+    with (
+        contextlib.closing(recipe.backend.open_world(scene)) as world,
+        BagWriter(partial, final.name) as bag,
+    ):
+        for tick in Director(scene, world, recipe.curriculum, seed).run(episodes):
+            parts = tick_messages(tick, scene.arm.names, scene.camera.focal_length, True)
+            for topic, kind, data in parts:
+                bag.write(f'/{topic}', kind, tick.time, data)
+    partial.rename(final)
+    return episodes

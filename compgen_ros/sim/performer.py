@@ -1,0 +1,130 @@
+"""Carries out plans in a simulator, one control step at a time, and checks what came of them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Generator, Iterator, Sequence
+
+import numpy as np
+
+from compgen_ros.sim.geometry import transform
+from compgen_ros.sim.layout import on_table, outline
+from compgen_ros.sim.scene import Scene
+from compgen_ros.sim.scripts import Plan, Planner
+from compgen_ros.sim.world import Item, Tick, World
+
+PUSH_DISTANCE = 0.04  # an object must move this far to count as pushed
+LIFT_HEIGHT = 0.1  # and rise this far to count as picked up
+_GRIP_TIME = 0.15
+
+Attempt = Generator[Tick, None, bool]
+"""Yields each step, and returns whether the action succeeded."""
+
+
+class Performer:
+    """A grasp holds by fixing the object to the hand, if the closing fingers find it between them."""
+
+    def __init__(self, scene: Scene, world: World, rng: np.random.Generator) -> None:
+        self._scene, self._world, self._rng = scene, world, rng
+        self.planner = Planner(scene, rng)
+        self._home = np.array([*scene.arm.home, 0, 0])
+        self.point = self._home
+        self._joints = scene.arm.solve(scene.arm.hand_pose(self.point), scene.arm.rest, steps=50)
+        self._opening = 0.0
+        self._items: list[Item] = []
+        self._steps = 0
+        self.held: int | None = None
+        world.place_arm(self._joints)
+
+    def arrange(self, items: Sequence[Item]) -> None:
+        self._items, self.held = list(items), None
+        self._world.arrange(items)
+
+    def items(self) -> list[Item]:
+        """The objects, where they are now."""
+        poses = zip(self._items, self._world.poses(), strict=True)
+        return [dataclasses.replace(item, pose=pose) for item, pose in poses]
+
+    def in_hand_frame(self, item: Item) -> np.ndarray:
+        hand = self._scene.arm.frames(self._joints)[-1]
+        return transform(np.linalg.inv(hand), outline(self._scene, item))
+
+    def wait(self, seconds: float) -> Iterator[Tick]:
+        for _ in range(round(seconds * self._scene.rate)):
+            yield self.step()
+
+    def step(self) -> Tick:
+        world = self._world
+        world.step(self._joints, self._opening)
+        self._steps += 1
+        due = self._steps % self._scene.steps_per_frame == 0
+        return Tick(world.time(), world.joints(), world.image() if due else None)
+
+    def push(self, plan: Plan, target: int | None, side: int) -> Attempt:
+        before = self.items()
+        yield from self._move(plan.before, 0.0, pause=True)
+        yield from self._finish(plan)
+        if target is None:
+            return False
+        return bool(side * (self.items()[target].pose - before[target].pose)[1, 3] >= PUSH_DISTANCE)
+
+    def pick(self, plan: Plan, target: int | None) -> Attempt:
+        yield from self._move(plan.before, self._scene.arm.opening, pause=True)
+        width = None if target is None else self._width_between_fingers(self.items()[target])
+        yield from self._grip(width or 0.0)
+        if target is not None and width is not None:
+            self._world.attach(target)
+            self.held = target
+        yield from self._finish(plan)
+        if self.held is None:
+            return False
+        lowest = outline(self._scene, self.items()[self.held])[:, 2].min()
+        return bool(lowest > self._scene.height + LIFT_HEIGHT)
+
+    def put(self, plan: Plan) -> Attempt:
+        yield from self._move(plan.before, self._opening, pause=True)
+        target, self.held = self.held, None
+        self._world.release()
+        yield from self._grip(self._scene.arm.opening)
+        yield from self._finish(plan)
+        if target is None:
+            return False
+        item = self.items()[target]
+        lowest = outline(self._scene, item)[:, 2].min()
+        return on_table(self._scene, item) and bool(lowest < self._scene.height + LIFT_HEIGHT / 2)
+
+    def _width_between_fingers(self, item: Item) -> float | None:
+        """The opening at which a finger touches the object, or None if they would miss it."""
+        arm, points = self._scene.arm, self.in_hand_frame(item)
+        points = points[points[:, 2] < 0]  # above the fingertips
+        if not len(points) or (points[:, :2].min(0) > 0).any() or (points[:, :2].max(0) < 0).any():
+            return None
+        width = 2 * float(np.abs(points[:, 1]).max())
+        return min(width, arm.opening) if width < arm.opening + arm.finger[1] else None
+
+    def _grip(self, opening: float) -> Iterator[Tick]:
+        steps = round(_GRIP_TIME * self._scene.rate)
+        for value in np.linspace(self._opening, opening, steps + 1)[1:]:
+            self._opening = value
+            yield self.step()
+
+    def _finish(self, plan: Plan) -> Iterator[Tick]:
+        points = [*plan.after, self._home] if self._scene.motion.return_home else plan.after
+        if points:
+            yield from self._move(points, self._opening)
+
+    def _move(
+        self, points: Sequence[np.ndarray], opening: float, pause: bool = False
+    ) -> Iterator[Tick]:
+        arm, motion = self._scene.arm, self._scene.motion
+        if pause and motion.pause and len(points) > 1:
+            halt = self._rng.integers(1, len(points))
+            yield from self._move(points[:halt], opening)
+            yield from self.wait(self._rng.uniform(*motion.pause))
+            points = points[halt:]
+        most = 2 * arm.opening / self._scene.rate
+        for point in self.planner.path([self.point, *points], self._rng.uniform(*motion.speed)):
+            self.point = point
+            self._joints = arm.solve(arm.hand_pose(point), self._joints)
+            self._opening += float(np.clip(opening - self._opening, -most, most))
+            yield self.step()

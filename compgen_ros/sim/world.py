@@ -1,0 +1,67 @@
+"""What the rest of the package needs from a simulator."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.labels import Label
+from compgen_ros.sim.scene import Look
+
+
+class SimulatorLostError(CompgenError):
+    """The simulator is absent, dead or stopped. Connecting again may succeed."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """An object on the table."""
+
+    colour: str
+    shape: str
+    pose: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tick:
+    """What one control step gives to publish. Images are uint8 RGB, top row first."""
+
+    time: float
+    joints: np.ndarray
+    image: np.ndarray | None = None
+    label: Label | None = None
+
+
+class World(Protocol):
+    """A simulator that holds our scene. The arm goes where it is told; objects obey physics."""
+
+    def arrange(self, items: Sequence[Item]) -> None:
+        """Replace all objects."""
+
+    def set_look(self, look: Look) -> None: ...
+
+    def place_arm(self, joints: np.ndarray) -> None:
+        """Put the arm somewhere at once."""
+
+    def step(self, joints: np.ndarray, opening: float) -> None:
+        """Advance by one control step, in which the arm and fingers move to these values."""
+
+    def attach(self, index: int) -> None:
+        """Fix an object to the hand, as it lies."""
+
+    def release(self) -> None: ...
+
+    def poses(self) -> list[np.ndarray]:
+        """Each object's pose, in the order of `arrange`."""
+
+    def time(self) -> float: ...
+
+    def joints(self) -> np.ndarray: ...
+
+    def image(self) -> np.ndarray: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = 'compgen_ros'
+
+
+def shared(folder: str) -> list[tuple[str, list[str]]]:
+    """Install a folder's files under share/, where ROS 2 looks for them."""
+    files = [path for path in Path(folder).rglob('*') if path.is_file() and path.suffix != '.pyc']
+    parents = sorted({path.parent for path in files})
+    return [
+        (f'share/{NAME}/{parent.as_posix()}', [str(path) for path in files if path.parent == parent])
+        for parent in parents
+    ]
+
+
+setup(
+    name=NAME,
+    version='0.1.0',
+    description='A robot arm that says what it just did: live action captions for ROS 2.',
+    license='MIT',
+    maintainer='The compgen_ros maintainers',
+    python_requires='>=3.10',
+    packages=find_packages(include=[NAME, f'{NAME}.*']),
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
+        (f'share/{NAME}', ['package.xml']),
+        *shared('launch'),
+        *shared('config'),
+        *shared('models'),
+    ],
+    install_requires=[
+        'lz4',
+        'mcap>=1.3',
+        'numpy>=1.21',
+        'onnxruntime>=1.17',
+        'opencv-python-headless>=4.5',
+        'pillow',
+        'pyyaml',
+        'rosbags>=0.10.11',
+        'tqdm',
+        'zstandard',
+    ],
+    extras_require={
+        'ros': [
+            'ros-jazzy-rclpy[fastrtps]==7.1.6',
+            'ros-jazzy-diagnostic-msgs==5.3.6',
+            'ros-jazzy-sensor-msgs==5.3.6',
+            'ros-jazzy-std-srvs==5.3.6',
+        ],
+        'sim': ['mujoco>=3.3'],
+        'train': ['huggingface_hub', 'onnx', 'safetensors', 'tensorboard', 'torch>=2.5', 'torchvision'],
+        'coppeliasim': ['coppeliasim-zmqremoteapi-client>=2.0.4'],
+        'test': ['hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff', 'types-PyYAML'],
+    },
+    entry_points={
+        'console_scripts': [
+            f'compgen-ros = {NAME}.cli.main:main',
+            f'captioner = {NAME}.nodes.captioner:main',
+            f'recorder = {NAME}.nodes.recorder:main',
+            f'sim_bridge = {NAME}.nodes.sim_bridge:main',
+        ]
+    },
+)
