@@ -4,6 +4,7 @@ import argparse
 import importlib
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -36,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if name in arguments[:1]:  # only the chosen verb's imports are paid for
                 module = importlib.import_module(f'compgen_ros.cli.{name.replace("-", "_")}')
                 module.add_arguments(verb)
-                verb.set_defaults(run=module.run)
+                verb.set_defaults(run=module.run, command=shlex.join([parser.prog, *arguments]))
         options = parser.parse_args(arguments)
         return options.run(options) or 0
     except BrokenPipeError:  # as after `| head`

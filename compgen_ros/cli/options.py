@@ -1,7 +1,14 @@
 """Arguments that several verbs share."""
 
 import argparse
+import dataclasses
 from collections.abc import Callable
+from pathlib import Path
+
+from compgen_ros.bags.recording import Topics
+from compgen_ros.model.captioning import Model
+from compgen_ros.model.runtime import RUNTIMES
+from compgen_ros.stream.settings import COMPLETIONS, StreamSettings
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -11,3 +18,44 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(',') if name.strip())
+
+
+def add_bags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'bags', nargs='+', type=Path, metavar='BAG', help='a bag folder or file, or a folder of bags'
+    )
+    group = parser.add_argument_group('reading bags')
+    for name in ('image', 'joint', 'label'):
+        group.add_argument(f'--{name}-topic', help='needed if there are several candidates')
+    group.add_argument('--joints', type=_names, metavar='A,B,C', help="names, in the model's order")
+    group.add_argument('--settle', type=float, help='seconds of stillness that end an action')
+    group.add_argument('--flip', action='store_true', help='the images are upside down')
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--model', type=Path, metavar='DIR', help='default: the shipped model')
+    parser.add_argument('--runtime', choices=RUNTIMES, default='onnx')
+    parser.add_argument('--completion', choices=COMPLETIONS, help='what ends an action')
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--json', action='store_true', help='print only JSON on standard output')
+
+
+def topics(options: argparse.Namespace) -> Topics:
+    return Topics(options.image_topic, options.joint_topic, options.label_topic)
+
+
+def model(options: argparse.Namespace) -> Model:
+    return Model(options.model, options.runtime)
+
+
+def stream(options: argparse.Namespace, base: StreamSettings) -> StreamSettings:
+    """A model's settings, with what the command line changes."""
+    thresholds = {} if options.settle is None else {'settle': options.settle}
+    changed = base.changed(options.joints or (), options.completion or '', thresholds)
+    return dataclasses.replace(changed, flip=base.flip or options.flip)

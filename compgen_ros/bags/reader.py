@@ -1,0 +1,169 @@
+"""Finds bags and streams their messages. The storage files count; metadata.yaml only checks them."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+import zstandard
+
+from compgen_ros.bags import storage
+from compgen_ros.bags.messages import deserialise
+from compgen_ros.errors import CompgenError
+
+_log = logging.getLogger(__name__)
+_STORAGE_NAME = re.compile(r'(.*?)(?:_(\d+))?\.(mcap|db3|bag)(\.zstd|\.active)?')
+_MAX_MESSAGE = 256 << 20
+
+
+class Record(NamedTuple):
+    topic: str
+    time: float
+    """When it was logged, in seconds."""
+    message: Any
+
+
+class Bag:
+    """One recording: a storage file, or the numbered splits of one."""
+
+    def __init__(self, path: Path, files: Sequence[Path]) -> None:
+        self.path = path
+        self.files = list(files)
+        self.warnings: list[str] = []
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+            _log.warning('warning: %s', text)
+
+    @functools.cached_property
+    def topics(self) -> dict[str, storage.Topic]:
+        """Raises if no storage file can be read."""
+        topics: dict[str, storage.Topic] = {}
+        problems = {}
+        for file in self.files:
+            try:
+                for name, topic in storage.list_topics(file, self.warn).items():
+                    topics.setdefault(name, storage.Topic(topic.type, 0)).count += topic.count
+            except (CompgenError, OSError) as error:
+                problems[file] = str(error)
+        if len(problems) == len(self.files):
+            raise CompgenError(' '.join(problems.values()) or f'{self.path} has no storage file.')
+        self._check_splits()
+        for file, problem in problems.items():
+            self.files.remove(file)
+            self.warn(f'{problem} Skipping that file.')
+        count = sum(topic.count for topic in topics.values())
+        if self.path.is_dir():
+            self._check_metadata(count)
+        if not count:
+            self.warn(f'{self.path} is empty: it holds no messages.')
+        return topics
+
+    def read(self, topics: Collection[str]) -> Iterator[Record]:
+        """Stream the decoded messages of some topics."""
+        expected = {name: self.topics[name].count for name in topics}
+        counts: Counter[str] = Counter()
+        for file in self.files:
+            for raw in storage.read(file, topics, self.warn):
+                try:
+                    message = deserialise(_unpack(raw.data), raw.type, raw.ros1)
+                except (CompgenError, zstandard.ZstdError):
+                    continue  # counted below
+                counts[raw.topic] += 1
+                yield Record(raw.topic, raw.time * 1e-9, message)
+        for name, count in expected.items():
+            if counts[name] < count:
+                self.warn(
+                    f'{self.path}: only {counts[name]} of the {count} messages on {name} are '
+                    'readable; the others are damaged.'
+                )
+
+    def _check_splits(self) -> None:
+        numbers = [_split(file)[1] for file in self.files]
+        if len(numbers) > 1 and numbers[-1] - numbers[0] < 10_000:
+            missing = sorted(set(range(numbers[0], numbers[-1])) - set(numbers))
+            if missing:
+                self.warn(f'{self.path} lacks split number {", ".join(map(str, missing))}.')
+
+    def _check_metadata(self, count: int) -> None:
+        try:
+            metadata = yaml.safe_load((self.path / 'metadata.yaml').read_bytes())
+            claims = metadata['rosbag2_bagfile_information']
+            listed = [Path(name).name for name in claims['relative_file_paths']]
+            claimed = int(claims['message_count'])
+        except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+            self.warn(f'{self.path} has no usable metadata.yaml; reading its files directly.')
+            return
+        if not claims.get('storage_identifier'):
+            self.warn(f'{self.path}: metadata.yaml names no storage; reading its files directly.')
+        present = {file.name.removesuffix('.zstd') for file in self.path.iterdir()}
+        if absent := [name for name in listed if name.removesuffix('.zstd') not in present]:
+            self.warn(f'{self.path} lacks {", ".join(absent)}, which metadata.yaml lists.')
+        if count < claimed:
+            self.warn(f'{self.path} holds {count} messages, but metadata.yaml claims {claimed}.')
+
+
+def open_bags(paths: Iterable[Path]) -> list[Bag]:
+    """Open bag folders, storage files and folders of bags. A bad bag among others is skipped."""
+    found: dict[Path, Bag] = {}
+    for path in paths:
+        if not path.exists():
+            raise CompgenError(f'{path} does not exist.')
+        if not (bags := list(_find(path))):
+            raise CompgenError(f'{path} holds no bag: no .mcap, .db3 or .bag file is in it.')
+        found.update({bag.path.resolve(): bag for bag in bags})
+    usable, problems = [], []
+    for bag in found.values():
+        try:
+            _ = bag.topics
+            usable.append(bag)
+        except CompgenError as error:
+            problems.append(str(error))
+    if not usable:
+        raise CompgenError(' '.join(problems))
+    for problem in problems:
+        usable[0].warn(f'{problem} Skipping that bag.')
+    return usable
+
+
+def _unpack(data: bytes) -> bytes:
+    if data[:4] != storage.ZSTD_MAGIC:
+        return data
+    return zstandard.ZstdDecompressor().stream_reader(data).read(_MAX_MESSAGE)
+
+
+def _split(file: Path) -> tuple[str, int]:
+    """A storage file's recording and its number in it."""
+    parts = _STORAGE_NAME.fullmatch(file.name)
+    if not parts or parts[2] is None:
+        return file.name.removesuffix('.zstd'), 0
+    return f'{parts[1]}.{parts[3]} splits', int(parts[2])
+
+
+def _find(path: Path) -> Iterator[Bag]:
+    if path.is_file():
+        yield from _find(path.parent) if path.name == 'metadata.yaml' else [Bag(path, [path])]
+        return
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith('.'))
+    recordings = defaultdict(list)
+    for entry in entries:
+        # Playing a compressed bag leaves an unpacked twin beside each file.
+        twin = entry.suffix != '.zstd' and entry.with_name(f'{entry.name}.zstd').exists()
+        if entry.is_file() and _STORAGE_NAME.fullmatch(entry.name) and not twin:
+            recordings[_split(entry)[0]].append(entry)
+    for files in recordings.values():
+        files.sort(key=_split)
+        is_rosbag2 = len(recordings) == 1 and '.bag' not in files[0].suffixes[-1:]
+        yield Bag(path if is_rosbag2 else files[0], files)
+    if not recordings and (path / 'metadata.yaml').exists():
+        yield Bag(path, [])
+    for entry in entries:
+        if entry.is_dir():
+            yield from _find(entry)

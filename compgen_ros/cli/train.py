@@ -1,0 +1,54 @@
+"""compgen-ros train"""
+
+import argparse
+from pathlib import Path
+
+from compgen_ros.cli import options as shared
+from compgen_ros.errors import require
+from compgen_ros.model.config import ARCHITECTURES, model_folder
+from compgen_ros.training.job import PRESETS, Job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_bags(parser)
+    add = parser.add_argument
+    add('--out', type=Path, required=True, metavar='DIR', help='the new model folder')
+    add('--arch', choices=list(ARCHITECTURES), help='default: focus, or that of --from')
+    add('--preset', choices=PRESETS, default=Job.preset, help='how long focus trains')
+    add('--no-joints', action='store_true', help='make a model that sees images only')
+    add('--from', dest='start', metavar='MODEL', help='fine-tune this folder, or "shipped"')
+    add('--vocabulary', type=Path, metavar='YAML', help="default: the paper's, or that of --from")
+    add('--labels', type=Path, metavar='CSV', help="used in place of the bags' own labels")
+    add('--validation', type=Path, nargs='+', default=[], metavar='BAG', help='default: split off')
+    add('--resume', action='store_true', help='continue an interrupted run in --out')
+    add('--epochs', type=shared.at_least(1), help='default: by preset and amount of data')
+    add('--batch-size', type=shared.at_least(1), default=Job.batch_size, help='actions per step')
+    add('--width', type=shared.at_least(64), help='pixels that frames are scaled to (398)')
+    add('--no-pretrained', action='store_true', help='do not download and use ImageNet weights')
+    add('--cache', type=Path, metavar='DIR', help='keep decoded frames here, for later runs')
+    add('--seed', type=shared.at_least(0), default=Job.seed)
+
+
+def run(options: argparse.Namespace) -> None:
+    start = options.start and model_folder(None if options.start == 'shipped' else options.start)
+    job = Job(
+        bags=tuple(options.bags),
+        out=options.out,
+        architecture=options.arch,
+        preset=options.preset,
+        topics=shared.topics(options),
+        joints=() if options.no_joints else options.joints,
+        vocabulary=options.vocabulary,
+        labels=options.labels,
+        validation=tuple(options.validation),
+        start_from=start,
+        pretrained=not options.no_pretrained,
+        width=options.width,
+        settle=options.settle,
+        flip=options.flip,
+        epochs=options.epochs,
+        batch_size=options.batch_size,
+        seed=options.seed,
+    )
+    trainer = require('compgen_ros.training.train', 'train')
+    trainer.train(job, options.command, options.resume, options.cache)

@@ -1,0 +1,109 @@
+"""The `focus` architecture: ResNet18 on a crop at the hand, and LSTMs over the motion."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+
+import torch
+import torchvision
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from compgen_ros.language.vocabulary import MOTION
+from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, FocusSettings, ModelConfig
+from compgen_ros.model.gaze import ImageGaze, JointFeatures, JointGaze
+from compgen_ros.stream.picture import THUMBNAIL_SCALE
+
+FEATURES = 256
+_NEVER = -1e4
+
+
+class MotionLstm(nn.Module):
+    """Runs over motion (B, T, 2 * joints + 2): each frame's joint state, then its gaze."""
+
+    def __init__(self, joints: int, hidden: int, outputs: int) -> None:
+        super().__init__()
+        self.features = JointFeatures(joints) if joints else None
+        self.lstm = nn.LSTM(3 * joints + 4, hidden, batch_first=True)
+        self.head = nn.Linear(hidden, outputs)
+
+    def forward(self, motion: Tensor) -> Tensor:
+        gaze = motion[..., -2:]
+        step = gaze - torch.cat([gaze[:, :1], gaze[:, :-1]], 1)
+        parts = [2 * gaze, (12 * step).clamp(-3, 3)]
+        if self.features:
+            parts.append(self.features(motion[..., :-2]))
+        return self.lstm(torch.cat(parts, -1))[0]
+
+
+class FocusNetwork(nn.Module):
+    """Logits are each slot's words in turn, then one for `nothing`.
+
+    Motion words come from an LSTM that sees no pixels. It is trained first and then frozen, so
+    the image learns only what motion leaves open (a grasp from a release, a hit from a miss), and
+    has no reason to guess the action from the object's look. A second LSTM says which frames matter.
+    """
+
+    mean: Tensor
+    std: Tensor
+    from_motion: Tensor
+
+    def __init__(self, config: ModelConfig, settings: FocusSettings) -> None:
+        super().__init__()
+        slots, joints = config.vocabulary.slots, len(config.stream.joints)
+        self.sizes = [len(slot.words) for slot in slots] + [1]
+        width, height = (side // THUMBNAIL_SCALE for side in config.stream.size)
+        self.gaze = JointGaze(joints) if joints else ImageGaze(width, height)
+        self.motion = MotionLstm(joints, settings.hidden, sum(self.sizes))
+        self.timing = MotionLstm(joints, settings.hidden, len(self.sizes))
+        resnet = torchvision.models.resnet18()
+        resnet.conv1 = nn.Conv2d(4, 64, 7, 2, 3, bias=False)
+        self.resnet = nn.Sequential(OrderedDict(list(resnet.named_children())[:7]))  # to layer3
+        self.where = nn.Conv2d(FEATURES, 1, 1)
+        self.when = nn.Linear(FEATURES, len(self.sizes))
+        self.words = nn.Linear(FEATURES, sum(self.sizes))
+        self.register_buffer('mean', 255 * torch.tensor([*IMAGENET_MEAN, 0]))
+        self.register_buffer('std', 255 * torch.tensor([*IMAGENET_STD, 0.2]))
+        uses = [slot.kind == MOTION for slot in slots for _ in slot.words] + [True]
+        self.register_buffer('from_motion', torch.tensor(uses).float())
+
+    def encode(self, crops: Tensor) -> Tensor:
+        """Crops (N, side, side, 4), from 0 to 255, to features (N, FEATURES)."""
+        maps = self.resnet(((crops.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        return (maps.flatten(2) * self.where(maps).flatten(2).softmax(2)).sum(2)
+
+    def read_motion(self, motion: Tensor, valid: Tensor) -> Tensor:
+        states = self.motion(motion) + _NEVER * (1 - valid[..., None])
+        return self.motion.head(states.max(1).values) * self.from_motion
+
+    def relevance(self, motion: Tensor) -> Tensor:
+        """How much each frame is likely to tell of each slot, as logits (B, T, slots + 1)."""
+        return self.timing.head(self.timing(motion))
+
+    def decode(self, features: Tensor, motion: Tensor, seen: Tensor, valid: Tensor) -> Tensor:
+        """`valid` (B, T) is 1 for an action's frames, and `seen` for those that have features."""
+        attention = self.relevance(motion) + self.when(features) + _NEVER * (1 - seen[..., None])
+        weights = attention.softmax(1).split(1, -1)
+        votes = self.words(features).split(self.sizes, -1)
+        pooled = [(weight * vote).sum(1) for weight, vote in zip(weights, votes, strict=True)]
+        return torch.cat(pooled, -1) + self.read_motion(motion, valid)
+
+    def loss(self, logits: Tensor, words: Tensor, smoothing: float = 0.0) -> Tensor:
+        """`words` (B, slots) is -1 throughout for `nothing`."""
+        *slots, nothing = logits.float().split(self.sizes, -1)
+        total = binary_cross_entropy_with_logits(nothing[:, 0], (words[:, 0] < 0).float())
+        for slot, word in zip(slots, words.T, strict=True):
+            each = cross_entropy(
+                slot, word, ignore_index=-1, reduction='none', label_smoothing=smoothing
+            )
+            total = total + each.mean()
+        return total
+
+    def forward(
+        self, crops: Tensor, motion: Tensor, seen: Tensor, valid: Tensor, words: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Loss and logits, from the crops of the `seen` frames."""
+        features = motion.new_zeros(*seen.shape, FEATURES)
+        features[seen > 0] = self.encode(crops).float()
+        logits = self.decode(features, motion, seen, valid)
+        return self.loss(logits, words), logits

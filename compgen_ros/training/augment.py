@@ -1,0 +1,38 @@
+"""Random changes to crops, standing in for other cameras, lights and renderers."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import affine_grid, avg_pool2d, grid_sample
+
+MARGIN = 8
+"""Pixels that the cache keeps on each side of a crop, to move and turn it in."""
+
+
+def augment(crops: Tensor) -> Tensor:
+    """Take uint8 crops (N, side + 2 * MARGIN, same, 4); give float ones without the margin."""
+    count, stored = crops.shape[:2]
+    side = stored - 2 * MARGIN
+
+    def draw(spread: float, *shape: int) -> Tensor:
+        return spread * (2 * torch.rand(count, *shape, device=crops.device) - 1)
+
+    scale, angle = side / stored * draw(0.13).exp(), draw(0.12)
+    cos, sin = scale * angle.cos(), scale * angle.sin()
+    x, y = draw(10 / stored), draw(10 / stored)
+    matrices = torch.stack([cos, -sin, x, sin, cos, y], 1).view(count, 2, 3)
+    grid = affine_grid(matrices, [count, 4, side, side], align_corners=False)
+    source = crops.permute(0, 3, 1, 2).float() / 255
+    sharp, soft = (
+        grid_sample(source, grid, mode, 'border', align_corners=False)
+        for mode in ('nearest', 'bilinear')
+    )
+    images = torch.where(draw(1, 1, 1, 1) > 0, sharp, soft)
+    blurred = avg_pool2d(images, 3, 1, 1, count_include_pad=False)
+    images = images.lerp(blurred, (draw(2, 1, 1, 1) - 1).clamp(min=0))
+
+    rgb, change = images[:, :3], images[:, 3:]
+    rgb = rgb.lerp(rgb.mean(1, keepdim=True), 0.08 + draw(0.15, 1, 1, 1)).clamp(min=0)
+    rgb = rgb ** draw(0.2, 1, 1, 1).exp() * (draw(0.2, 1, 1, 1) + draw(0.05, 3, 1, 1)).exp()
+    grain = torch.randn_like(rgb) * draw(0.03, 1, 1, 1).clamp(min=0)
+    change = change * draw(0.3, 1, 1, 1).exp() + grain.abs().amax(1, keepdim=True)
+    return 255 * torch.cat([rgb + grain, change], 1).clamp(0, 1).permute(0, 2, 3, 1)

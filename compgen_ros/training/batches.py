@@ -1,0 +1,77 @@
+"""Cached clips as padded batches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from compgen_ros.language.vocabulary import NOTHING, Vocabulary
+from compgen_ros.model.focus import FocusNetwork
+from compgen_ros.model.weights import Network
+from compgen_ros.training.augment import MARGIN, augment
+from compgen_ros.training.cache import Clip
+
+_FRAMES_SEEN = 4  # of each action in a training step of `focus`
+_EXPLORATION = 0.25
+
+
+class Batch(NamedTuple):
+    """The arguments of a network's `forward`."""
+
+    images: Tensor
+    motion: Tensor
+    seen: Tensor
+    valid: Tensor
+    words: Tensor
+
+
+class Dataset:
+    def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary) -> None:
+        self.clips = clips
+        self._motions = [torch.from_numpy(clip.load('motion')) for clip in clips]
+        none = (-1,) * len(vocabulary.slots)
+        sentences = [clip.label.sentence for clip in clips]
+        self.words = torch.tensor([none if s == NOTHING else vocabulary.parse(s) for s in sentences])
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def motion(self, indices: Sequence[int], thin: bool) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Motion, `valid`, and the frames used. `thin` loses some, as a slow camera does."""
+        rows = [torch.arange(len(self._motions[i])) for i in indices]
+        if thin:
+            losses = (0.9 * torch.rand(len(rows)) - 0.3).clamp(min=0)
+            kept = [r[torch.rand(len(r)) >= loss] for r, loss in zip(rows, losses, strict=True)]
+            rows = [k if len(k) >= _FRAMES_SEEN else r for k, r in zip(kept, rows, strict=True)]
+        motions = [self._motions[i][r] for i, r in zip(indices, rows, strict=True)]
+        valid = pad_sequence([torch.ones(len(r)) for r in rows], batch_first=True)
+        return pad_sequence(motions, batch_first=True), valid, rows
+
+    def batch(self, indices: Sequence[int], network: Network, device: torch.device) -> Batch:
+        """In training, `focus` gets a few augmented frames, mostly those it expects to matter."""
+        focus = isinstance(network, FocusNetwork)
+        motion, valid, rows = self.motion(indices, thin=focus and network.training)
+        motion, valid = motion.to(device), valid.to(device)
+        seen = valid
+        if isinstance(network, FocusNetwork) and network.training:
+            seen = _choose_frames(network, motion, valid)
+        chosen = (r[mask[: len(r)] > 0].numpy() for r, mask in zip(rows, seen.cpu(), strict=True))
+        loaded = [self.clips[i].load('images', r) for i, r in zip(indices, chosen, strict=True)]
+        images = torch.from_numpy(np.concatenate(loaded)).to(device)
+        if focus:
+            images = augment(images) if network.training else images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+        return Batch(images, motion, seen, valid, self.words[list(indices)].to(device))
+
+
+@torch.no_grad()
+def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor) -> Tensor:
+    relevance = network.relevance(motion).masked_fill(valid[..., None] == 0, -torch.inf)
+    uniform = valid / valid.sum(1, keepdim=True)
+    chances = relevance.softmax(1).mean(2).lerp(uniform, _EXPLORATION)
+    picks = torch.multinomial(chances + 1e-12, min(_FRAMES_SEEN, valid.shape[1]))
+    return torch.zeros_like(valid).scatter(1, picks, 1.0) * valid

@@ -1,0 +1,42 @@
+"""What to train, on which bags, and for how long."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compgen_ros.bags.recording import Topics
+
+PRESETS = ('quick', 'best')
+
+
+@dataclass(frozen=True)
+class Job:
+    bags: tuple[Path, ...]
+    out: Path
+    architecture: str | None = None
+    """By default that of `start_from`, or else focus."""
+    preset: str = 'quick'
+    topics: Topics = field(default_factory=Topics)
+    joints: tuple[str, ...] | None = None
+    """By default all in the bags; empty for none."""
+    vocabulary: Path | None = None
+    labels: Path | None = None
+    validation: tuple[Path, ...] = ()
+    """By default a tenth of the actions is split off."""
+    start_from: Path | None = None
+    pretrained: bool = True
+    width: int | None = None
+    settle: float | None = None
+    flip: bool = False
+    epochs: int | None = None
+    batch_size: int = 16
+    seed: int = 0
+
+    def epochs_for(self, architecture: str, steps_per_epoch: int) -> int:
+        if self.epochs:
+            return self.epochs
+        if architecture == 'paper':
+            return 20
+        most_epochs, most_steps = (60, 1600) if self.preset == 'quick' else (100, 6000)
+        return max(2, min(most_epochs, round(most_steps / steps_per_epoch)))

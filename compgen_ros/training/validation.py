@@ -1,0 +1,72 @@
+"""Scores a network on validation clips, and calibrates its confidence there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from compgen_ros.language.vocabulary import Vocabulary
+from compgen_ros.model.reading import probabilities
+from compgen_ros.model.weights import Network
+from compgen_ros.training.batches import Dataset
+
+
+@dataclass(frozen=True)
+class Validation:
+    vocabulary: Vocabulary
+    logits: np.ndarray
+    words: np.ndarray
+
+    def right(self) -> np.ndarray:
+        """(clips, slots). For `nothing`, every slot counts as right if the model keeps silent."""
+        *slots, idle = probabilities(self.vocabulary, self.logits)
+        said = np.stack([slot.argmax(1) for slot in slots], 1)
+        return np.where(idle[:, 1:] > 0.5, -1, said) == self.words
+
+    @property
+    def word_accuracy(self) -> float:
+        return float(self.right().mean())
+
+    @property
+    def sentence_accuracy(self) -> float:
+        return float(self.right().all(1).mean())
+
+    def temperature(self) -> float:
+        """The divisor of the logits under which the true sentences are most likely.
+
+        A weak pull toward 1 keeps a small, flawless validation set from asking for certainty.
+        """
+        idle, rows = self.words[:, 0] < 0, np.arange(len(self.words))
+
+        def surprise(temperature: float) -> float:
+            *slots, nothing = probabilities(self.vocabulary, self.logits / temperature)
+            words = [p[rows, word][~idle] for p, word in zip(slots, self.words.T, strict=True)]
+            chances = np.concatenate([nothing[rows, idle.astype(int)], *words])
+            return float(-np.log(chances + 1e-12).sum() + 5 * np.log(temperature) ** 2)
+
+        return round(float(min(np.geomspace(0.25, 8, 61), key=surprise)), 3)
+
+    def unlearned_slots(self) -> list[str]:
+        """Slots that are hardly better than always saying their commonest word."""
+        handled = self.words[:, 0] >= 0
+        if not handled.any():
+            return []
+        names = []
+        columns = zip(self.right()[handled].T, self.words[handled].T, strict=True)
+        for slot, (right, words) in zip(self.vocabulary.slots, columns, strict=True):
+            chance = np.bincount(words).max() / len(words)
+            if right.mean() < chance + (1 - chance) / 3:
+                names.append(f'{slot.name} ({right.mean():.0%}; guessing gives {chance:.0%})')
+        return names
+
+
+@torch.no_grad()
+def validate(
+    network: Network, data: Dataset, vocabulary: Vocabulary, device: torch.device
+) -> Validation:
+    network.eval()
+    groups = torch.arange(len(data)).split(4)
+    logits = [network(*data.batch(group.tolist(), network, device))[1].cpu() for group in groups]
+    return Validation(vocabulary, torch.cat(logits).numpy(), data.words.numpy())
