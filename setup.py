@@ -10,7 +10,10 @@ def shared(folder: str) -> list[tuple[str, list[str]]]:
     files = [path for path in Path(folder).rglob('*') if path.is_file() and path.suffix != '.pyc']
     parents = sorted({path.parent for path in files})
     return [
-        (f'share/{NAME}/{parent.as_posix()}', [str(path) for path in files if path.parent == parent])
+        (
+            f'share/{NAME}/{parent.as_posix()}',
+            [str(path) for path in files if path.parent == parent],
+        )
         for parent in parents
     ]
 
@@ -50,7 +53,14 @@ setup(
             'ros-jazzy-std-srvs==5.3.6',
         ],
         'sim': ['mujoco>=3.3'],
-        'train': ['huggingface_hub', 'onnx', 'safetensors', 'tensorboard', 'torch>=2.5', 'torchvision'],
+        'train': [
+            'huggingface_hub',
+            'onnx',
+            'safetensors',
+            'tensorboard',
+            'torch>=2.5',
+            'torchvision',
+        ],
         'coppeliasim': ['coppeliasim-zmqremoteapi-client>=2.0.4'],
         'test': ['hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff', 'types-PyYAML'],
     },

@@ -43,7 +43,9 @@ def write_label_file(path: Path, rows: Iterable[Row]) -> None:
             for number, row in enumerate(rows, 1):
                 bag = './' + '/'.join(row.bag.resolve().parts[-depth:])  # never taken for a date
                 times = f'{row.start:.2f}', f'{row.end:.2f}'
-                text = f"'{row.sentence}" if row.sentence.startswith(_FORMULA_STARTS) else row.sentence
+                text = (
+                    f"'{row.sentence}" if row.sentence.startswith(_FORMULA_STARTS) else row.sentence
+                )
                 writer.writerow([number, *times, text, row.source, bag, FORMAT_VERSION])
     except FileExistsError as error:
         raise CompgenError(f'{path} exists and may hold your labels. Name another.') from error
@@ -73,7 +75,9 @@ class LabelFile:
             more = [f'... and {len(problems) - 10} more'] * (len(problems) > 10)
             raise CompgenError('\n'.join(problems[:10] + more))
         if self._other_bags:
-            bags[0].warn(f'{path} has labels for bags not given: {", ".join(sorted(self._other_bags))}.')
+            bags[0].warn(
+                f'{path} has labels for bags not given: {", ".join(sorted(self._other_bags))}.'
+            )
 
     def of(self, bag: Bag) -> list[Label]:
         return [label for label, _ in self._labels[bag.path]]
@@ -129,7 +133,9 @@ def _read_table(path: Path) -> list[tuple[int, dict[str, str]]]:
     text = _decode(path.read_bytes())
     for delimiter in ',;\t|':
         try:
-            reader = csv.reader(io.StringIO(text, newline=''), delimiter=delimiter, skipinitialspace=True)
+            reader = csv.reader(
+                io.StringIO(text, newline=''), delimiter=delimiter, skipinitialspace=True
+            )
             rows = [[cell.strip() for cell in row] for row in reader]
         except csv.Error:
             continue
@@ -143,7 +149,11 @@ def _read_table(path: Path) -> list[tuple[int, dict[str, str]]]:
                             f'{path}, row {number}: it has more cells than the header. Put quotes '
                             f'around a cell that contains "{delimiter}".'
                         )
-                return [(n, dict(zip(header, cells, strict=False))) for n, cells in below if cells != row]
+                return [
+                    (n, dict(zip(header, cells, strict=False)))
+                    for n, cells in below
+                    if cells != row
+                ]
     raise CompgenError(
         f'{path} has no header row with the columns {", ".join(_REQUIRED)}. Save it as CSV, '
         'starting from `compgen-ros inspect BAG --labels-out FILE`.'

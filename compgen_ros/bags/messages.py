@@ -25,7 +25,7 @@ DIAGNOSTICS = 'diagnostic_msgs/msg/DiagnosticArray'
 CLOCK = 'rosgraph_msgs/msg/Clock'
 
 OK, WARN, ERROR = 0, 1, 2
-CAMERA_FRAME = 'camera'
+JPEG_QUALITY = 92
 
 Status = tuple[str, int, str, Mapping[str, object]]
 """A diagnostic status: name, level, message and values."""
@@ -61,6 +61,10 @@ def _header(seconds: float, frame: str = '') -> Any:
     return _new(HEADER, _time(seconds), frame)
 
 
+def camera_header(seconds: float) -> Any:
+    return _header(seconds, 'camera')
+
+
 def string(text: str) -> bytes:
     return _serialise(STRING, text)
 
@@ -76,14 +80,14 @@ def joint_state(seconds: float, names: Sequence[str], positions: np.ndarray) -> 
 
 def image(seconds: float, rgb: np.ndarray) -> bytes:
     height, width = rgb.shape[:2]
-    header = _header(seconds, CAMERA_FRAME)
+    header = camera_header(seconds)
     return _serialise(IMAGE, header, height, width, 'rgb8', 0, 3 * width, rgb.ravel())
 
 
-def jpeg(seconds: float, rgb: np.ndarray, frame: str = CAMERA_FRAME, quality: int = 92) -> bytes:
+def jpeg(header: Any, rgb: np.ndarray, quality: int = JPEG_QUALITY) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, quality]
     data = cv2.imencode('.jpg', cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].ravel()
-    return _serialise(COMPRESSED_IMAGE, _header(seconds, frame), 'rgb8; jpeg compressed bgr8', data)
+    return _serialise(COMPRESSED_IMAGE, header, 'rgb8; jpeg compressed bgr8', data)
 
 
 def camera_info(seconds: float, size: tuple[int, int], focal_length: float) -> bytes:
@@ -92,7 +96,7 @@ def camera_info(seconds: float, size: tuple[int, int], focal_length: float) -> b
     projection = np.array([[f, 0, x, 0], [0, f, y, 0], [0, 0, 1, 0]])
     matrices = np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel()
     region = _new('sensor_msgs/msg/RegionOfInterest', 0, 0, 0, 0, False)
-    header = _header(seconds, CAMERA_FRAME)
+    header = camera_header(seconds)
     return _serialise(CAMERA_INFO, header, height, width, 'plumb_bob', *matrices, 0, 0, region)
 
 
@@ -100,7 +104,9 @@ def diagnostics(seconds: float, statuses: Sequence[Status]) -> bytes:
     entries = []
     for name, level, message, values in statuses:
         pairs = [_new('diagnostic_msgs/msg/KeyValue', k, str(v)) for k, v in values.items()]
-        entries.append(_new('diagnostic_msgs/msg/DiagnosticStatus', level, name, message, '', pairs))
+        entries.append(
+            _new('diagnostic_msgs/msg/DiagnosticStatus', level, name, message, '', pairs)
+        )
     return _serialise(DIAGNOSTICS, _header(seconds), entries)
 
 

@@ -70,13 +70,14 @@ class Recording:
         spans: Iterable[Span] | None = None,
         images: bool = True,
         labels: bool = False,
+        notices: Notices | None = None,
     ) -> Iterator[Event]:
         """Stream the bag's actions: those detected, or else the given `spans`.
 
         Without `images`, only the actions' ends come out, which is much faster. With `labels`,
         they are collected on the way for `labels_of`.
         """
-        notices = Notices()
+        notices = notices or Notices()
         stream = ActionStream(settings, notices, spans)
         handlers = {}
         if images or settings.completion == 'image' or not settings.joints:
@@ -98,7 +99,9 @@ class Recording:
         for text in notices.recent().values():
             self.bag.warn(f'{self.bag.path}: {text}')
         if lack := stream.merger.lack():
-            raise CompgenError(f'{self.bag.path}: {lack}'.replace('the joints parameter', '--joints'))
+            raise CompgenError(
+                f'{self.bag.path}: {lack}'.replace('the joints parameter', '--joints')
+            )
 
     def detect(self, settings: StreamSettings, labels: bool = False) -> list[End]:
         events = self.replay(settings, images=False, labels=labels)
@@ -172,7 +175,9 @@ class Recording:
         return topic
 
     def _sample(self, topic: str | None, what: str) -> Iterator[Any]:
-        for _, record in zip(range(_SAMPLE), self.bag.read([self._need(topic, what)]), strict=False):
+        for _, record in zip(
+            range(_SAMPLE), self.bag.read([self._need(topic, what)]), strict=False
+        ):
             yield record.message
 
 

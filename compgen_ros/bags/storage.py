@@ -109,7 +109,9 @@ def _mcap_topics(summary: Summary) -> dict[str, Topic]:
     topics: dict[str, Topic] = {}
     for number, channel in summary.channels.items():
         schema = summary.schemas.get(channel.schema_id)
-        topic = topics.setdefault(channel.topic, Topic(_ros2_name(schema.name) if schema else '', 0))
+        topic = topics.setdefault(
+            channel.topic, Topic(_ros2_name(schema.name) if schema else '', 0)
+        )
         topic.count += counts.get(number, 0)
     return topics
 

@@ -1,13 +1,15 @@
 """Arguments that several verbs share."""
 
 import argparse
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
 from compgen_ros.bags.recording import Topics
+from compgen_ros.errors import CompgenError
 from compgen_ros.model.captioning import Model
+from compgen_ros.model.config import model_folder
 from compgen_ros.model.runtime import RUNTIMES
+from compgen_ros.sim.backends import SIMULATORS, Backend
 from compgen_ros.stream.settings import COMPLETIONS, StreamSettings
 
 
@@ -26,7 +28,11 @@ def _names(text: str) -> tuple[str, ...]:
 
 def add_bags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        'bags', nargs='+', type=Path, metavar='BAG', help='a bag folder or file, or a folder of bags'
+        'bags',
+        nargs='+',
+        type=Path,
+        metavar='BAG',
+        help='a bag folder or file, or a folder of bags',
     )
     group = parser.add_argument_group('reading bags')
     for name in ('image', 'joint', 'label'):
@@ -42,8 +48,27 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--completion', choices=COMPLETIONS, help='what ends an action')
 
 
+def add_simulator(parser: argparse.ArgumentParser, default: str = Backend.simulator) -> None:
+    parser.add_argument('--simulator', choices=SIMULATORS, default=default)
+    parser.add_argument('--host', default=Backend.host, help="CoppeliaSim's host")
+    parser.add_argument('--port', type=at_least(1), default=Backend.port, help='and its ZMQ port')
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--json', action='store_true', help='print only JSON on standard output')
+
+
+def backend(options: argparse.Namespace) -> Backend:
+    return Backend(options.simulator, options.host, options.port)
+
+
+def named_model(name: str) -> Path:
+    return model_folder(None if name == 'shipped' else name)
+
+
+def refuse_to_overwrite(path: Path | None) -> None:
+    if path and path.exists():
+        raise CompgenError(f'{path} exists, and is never overwritten. Name another.')
 
 
 def topics(options: argparse.Namespace) -> Topics:
@@ -57,5 +82,4 @@ def model(options: argparse.Namespace) -> Model:
 def stream(options: argparse.Namespace, base: StreamSettings) -> StreamSettings:
     """A model's settings, with what the command line changes."""
     thresholds = {} if options.settle is None else {'settle': options.settle}
-    changed = base.changed(options.joints or (), options.completion or '', thresholds)
-    return dataclasses.replace(changed, flip=base.flip or options.flip)
+    return base.changed(options.joints or (), options.completion or '', thresholds, options.flip)

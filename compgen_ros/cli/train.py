@@ -5,7 +5,7 @@ from pathlib import Path
 
 from compgen_ros.cli import options as shared
 from compgen_ros.errors import require
-from compgen_ros.model.config import ARCHITECTURES, model_folder
+from compgen_ros.model.config import ARCHITECTURES
 from compgen_ros.training.job import PRESETS, Job
 
 
@@ -30,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    start = options.start and model_folder(None if options.start == 'shipped' else options.start)
     job = Job(
         bags=tuple(options.bags),
         out=options.out,
@@ -41,7 +40,7 @@ def run(options: argparse.Namespace) -> None:
         vocabulary=options.vocabulary,
         labels=options.labels,
         validation=tuple(options.validation),
-        start_from=start,
+        start_from=options.start and shared.named_model(options.start),
         pretrained=not options.no_pretrained,
         width=options.width,
         settle=options.settle,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from compgen_ros.model.config import FocusSettings, ModelConfig, model_folder
 from compgen_ros.model.inputs import Inputs
 from compgen_ros.model.reading import read_logits
 from compgen_ros.model.runtime import open_runtime
+from compgen_ros.model.setup_check import SetupCheck
 from compgen_ros.model.viewpoint import load_view
 from compgen_ros.stream.actions import End, Event, Frame
 from compgen_ros.stream.notices import Notices
+from compgen_ros.stream.picture import Picture
 
 MIN_FRAMES = 2
 
@@ -42,6 +45,23 @@ class Model:
         self.config = ModelConfig.load(self.folder)
         self.view = load_view(self.folder)
         self._runtime = open_runtime(runtime, self.folder, self.config, threads)
+        self._try_out()
+
+    def _try_out(self) -> None:
+        """Run a blank frame through, which warms the runtime up and exposes a broken folder."""
+        stream = self.config.stream
+        pixel = SimpleNamespace(encoding='mono8', width=1, height=1, step=1, data=b'\0')
+        picture = Picture(0, pixel, stream, Notices())
+        still = np.zeros(len(stream.joints), np.float32)
+        captioner = Captioner(self, Notices())
+        try:
+            for _ in range(MIN_FRAMES):
+                captioner.take(Frame(picture, picture, picture, still, still))
+            captioner.take(End(0, 0, MIN_FRAMES, dropped=False, shift=0))
+        except Exception as error:  # each runtime has its own types
+            raise CompgenError(
+                f'The files in {self.folder} do not fit together: {error}'
+            ) from error
 
     def gaze(self, inputs: Inputs) -> np.ndarray:
         """Where it looks, as `Inputs.crop` takes it; empty for a model that sees whole frames."""
@@ -61,19 +81,17 @@ class Model:
 
     def decode(self, features: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """Calibrated logits for one action's frames."""
-        try:
-            logits = self._runtime.run('decode', features[None], motion[None])[0]
-        except Exception as error:  # each runtime has its own types
-            raise CompgenError(f'The files in {self.folder} do not fit together: {error}') from error
+        logits = self._runtime.run('decode', features[None], motion[None])[0]
         expected = sum(len(slot.words) for slot in self.config.vocabulary.slots) + 1
         if len(logits) != expected or not np.isfinite(logits).all():
-            raise CompgenError(f'The weights in {self.folder} are damaged, or for other words.')
+            raise CompgenError('the weights are damaged, or for other words')
         return logits / self.config.temperature
 
 
 class Captioner:
     def __init__(self, model: Model, notices: Notices) -> None:
         self.model = model
+        self.setup = SetupCheck(model.config, model.view, notices)
         self._notices = notices
         self._encoded: list[tuple[np.ndarray, np.ndarray]] = []
 
@@ -82,6 +100,8 @@ class Captioner:
 
     def take(self, event: Event) -> Caption | None:
         if isinstance(event, Frame):
+            if not self._encoded:
+                self.setup.check(event)
             if inputs := Inputs.of(event):
                 self._encoded.append(self.model.encode(inputs))
             return None
@@ -101,7 +121,7 @@ class Captioner:
             self._notices.report(
                 'few frames',
                 f'Too few frames: the action at {action.start - action.shift:.2f} s has {frames} of '
-                f'the {expected} expected at {rate:g} Hz, and {outcome}. Check the camera\'s rate, '
+                f"the {expected} expected at {rate:g} Hz, and {outcome}. Check the camera's rate, "
                 'and send large images reliably or compressed.',
             )
         return frames >= MIN_FRAMES

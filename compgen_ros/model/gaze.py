@@ -55,7 +55,9 @@ class ImageGaze(nn.Module):
         for reach in (1, 2, 4, 1):
             layers += [nn.Conv2d(16, 16, 3, 1, reach, reach), nn.GroupNorm(4, 16), nn.ReLU()]
         self.layers = nn.Sequential(*layers, nn.Conv2d(16, 1, 1))
-        x, y = ((2 * torch.arange(side // 2) + 1 - side / 2) / (width / 2) for side in (width, height))
+        x, y = (
+            (2 * torch.arange(side // 2) + 1 - side / 2) / (width / 2) for side in (width, height)
+        )
         self.register_buffer('places', torch.stack(torch.meshgrid(x, y, indexing='xy'), -1))
 
     def forward(self, glance: Tensor) -> Tensor:

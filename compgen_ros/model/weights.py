@@ -61,7 +61,9 @@ def save_model(folder: Path, config: ModelConfig, network: Network) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     network = network.cpu().eval()
     weights = {
-        name: (value.half() if name.startswith('resnet.') and value.ndim > 1 else value).contiguous()
+        name: (
+            value.half() if name.startswith('resnet.') and value.ndim > 1 else value
+        ).contiguous()
         for name, value in network.state_dict().items()
     }
     (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))

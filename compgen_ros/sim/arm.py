@@ -88,7 +88,9 @@ class Arm:
             hand = frames[-1]
             axes = frames[np.arange(len(joints)), :3, self._axes]
             lever = hand[:3, 3] - frames[:-1, :3, 3]
-            swing = axes[:, [1, 2, 0]] * lever[:, [2, 0, 1]] - axes[:, [2, 0, 1]] * lever[:, [1, 2, 0]]
+            swing = (
+                axes[:, [1, 2, 0]] * lever[:, [2, 0, 1]] - axes[:, [2, 0, 1]] * lever[:, [1, 2, 0]]
+            )
             jacobian = np.hstack([swing, 0.3 * axes]).T
             twist = goal[:3, :3] @ hand[:3, :3].T
             angle = (twist - twist.T)[[2, 0, 1], [1, 2, 0]] / 2

@@ -8,10 +8,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from compgen_ros.errors import CompgenError
 from compgen_ros.language.conditions import (
     MAX_VISIBLE,
-    PAPER_VOCABULARY,
     PICKED_UP,
     PUSHED_LEFT,
     PUSHED_RIGHT,
@@ -37,7 +35,6 @@ _EMPTY = {
 }
 _SIDE = {PUSHED_LEFT: -1, PUSHED_RIGHT: 1}
 _SETTLE = 0.4  # seconds between setting the table and the arm's start
-_MAX_COMMANDS = 16
 
 
 class Director:
@@ -49,38 +46,34 @@ class Director:
         world: World,
         curriculum: Curriculum,
         seed: int | Sequence[int],
-        autoplay: bool = True,
     ) -> None:
         self._scene, self._world, self._curriculum = scene, world, curriculum
         self._rng = np.random.default_rng(seed)
         self._performer = Performer(scene, world, self._rng)
-        self._commands: deque[Sentence] = deque()
         self._deck: list[Sentence] = []
-        self.autoplay = autoplay
+        self.autoplay = True
 
-    def command(self, text: str) -> None:
-        """Queue a sentence to act out, or raise the reason for refusing it."""
-        action, colour, shape = PAPER_VOCABULARY.words(text)
-        if len(self._commands) >= _MAX_COMMANDS:
-            raise CompgenError(f'{_MAX_COMMANDS} commands are waiting already')
-        self._commands.append((action, colour, shape))
+    def run(
+        self, episodes: int | None = None, commands: deque[Sentence] | None = None
+    ) -> Iterator[Tick]:
+        """Step until so many actions other than `nothing` are done, or for ever.
 
-    def run(self, episodes: int | None = None) -> Iterator[Tick]:
-        """Step until so many actions other than `nothing` are done, or for ever."""
+        Sentences that are appended to `commands` meanwhile are acted out next.
+        """
         done = 0
-        for tick in self._perform():
+        for tick in self._perform(commands):
             yield tick
             done += bool(tick.label and tick.label.sentence != NOTHING)
             if done == episodes:
                 return
 
-    def _perform(self) -> Iterator[Tick]:
+    def _perform(self, commands: deque[Sentence] | None) -> Iterator[Tick]:
         self._world.set_look(self._scene.draw_look(self._rng))
         self._performer.arrange(scatter(self._scene, self._rng, self._draw_pairs(0)))
         yield from self._performer.wait(_SETTLE)
         while True:
-            if self._commands:
-                yield from self._obey(self._commands.popleft())
+            if commands:
+                yield from self._obey(commands.popleft())
             elif not self.autoplay:
                 yield self._performer.step()
             elif self._performer.held is not None:
@@ -145,7 +138,9 @@ class Director:
             if sentence == (PUT_DOWN, held.colour, held.shape):
                 return
         low, high = self._scene.area
-        items = [i for i in performer.items() if ((low <= i.pose[:2, 3]) & (i.pose[:2, 3] <= high)).all()]
+        items = [
+            i for i in performer.items() if ((low <= i.pose[:2, 3]) & (i.pose[:2, 3] <= high)).all()
+        ]
         items.sort(key=lambda item: (item.colour, item.shape) != (colour, shape))
         first = PICKED_UP if action == PUT_DOWN else action
         if items and (items[0].colour, items[0].shape) == (colour, shape):

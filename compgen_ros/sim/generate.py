@@ -22,7 +22,7 @@ from compgen_ros.errors import CompgenError
 from compgen_ros.language.conditions import SPLITS, Curriculum
 from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director
-from compgen_ros.sim.publishing import tick_messages
+from compgen_ros.sim.publishing import tick_messages, topic_types
 from compgen_ros.sim.scene import Scene
 
 EPISODES_PER_BAG = 50
@@ -107,6 +107,7 @@ def _write_shard(recipe: Recipe, out: Path, shard: int) -> int:
     shutil.rmtree(partial, ignore_errors=True)
     scene = Scene.load(recipe.scene)
     episodes = _episodes_in(recipe, shard)
+    kinds = topic_types(compressed=True)
     # With the split in the seed, no test episode repeats a training one.
     seed = (recipe.seed, SPLITS.index(recipe.split), *recipe.curriculum.visible, shard)
     with (
@@ -115,7 +116,7 @@ def _write_shard(recipe: Recipe, out: Path, shard: int) -> int:
     ):
         for tick in Director(scene, world, recipe.curriculum, seed).run(episodes):
             parts = tick_messages(tick, scene.arm.names, scene.camera.focal_length, True)
-            for topic, kind, data in parts:
-                bag.write(f'/{topic}', kind, tick.time, data)
+            for topic, data in parts:
+                bag.write(f'/{topic}', kinds[topic], tick.time, data)
     partial.rename(final)
     return episodes

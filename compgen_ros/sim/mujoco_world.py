@@ -105,6 +105,9 @@ class MujocoWorld:
             poses.append(pose)
         return poses
 
+    def paused(self) -> bool:
+        return False
+
     def time(self) -> float:
         return self._steps / self._scene.rate
 

@@ -5,22 +5,34 @@ from collections.abc import Iterator, Sequence
 from compgen_ros.bags import messages
 from compgen_ros.sim.world import Tick
 
+_RAW, _COMPRESSED = 'camera/image_raw', 'camera/image_raw/compressed'
+
+
+def topic_types(compressed: bool) -> dict[str, str]:
+    """Each relative topic's type; the joints and the image come first."""
+    image = {_COMPRESSED: messages.COMPRESSED_IMAGE} if compressed else {_RAW: messages.IMAGE}
+    return {
+        'joint_states': messages.JOINT_STATE,
+        **image,
+        'camera/camera_info': messages.CAMERA_INFO,
+        'label_info': messages.DIAGNOSTICS,
+        'label': messages.STRING,
+    }
+
 
 def tick_messages(
     tick: Tick, joint_names: Sequence[str], focal_length: float, compressed: bool
-) -> Iterator[tuple[str, str, bytes]]:
-    """Yield (relative topic, type, CDR bytes)."""
-    joints = messages.joint_state(tick.time, joint_names, tick.joints)
-    yield 'joint_states', messages.JOINT_STATE, joints
+) -> Iterator[tuple[str, bytes]]:
+    """Yield (relative topic, CDR bytes)."""
+    if joint_names:
+        yield 'joint_states', messages.joint_state(tick.time, joint_names, tick.joints)
     if tick.image is not None:
         if compressed:
-            frame = messages.jpeg(tick.time, tick.image)
-            yield 'camera/image_raw/compressed', messages.COMPRESSED_IMAGE, frame
+            yield _COMPRESSED, messages.jpeg(messages.camera_header(tick.time), tick.image)
         else:
-            yield 'camera/image_raw', messages.IMAGE, messages.image(tick.time, tick.image)
+            yield _RAW, messages.image(tick.time, tick.image)
         height, width = tick.image.shape[:2]
-        info = messages.camera_info(tick.time, (width, height), focal_length)
-        yield 'camera/camera_info', messages.CAMERA_INFO, info
+        yield 'camera/camera_info', messages.camera_info(tick.time, (width, height), focal_length)
     if tick.label:
-        yield 'label_info', messages.DIAGNOSTICS, messages.label_info(tick.label)
-        yield 'label', messages.STRING, messages.string(tick.label.sentence)
+        yield 'label_info', messages.label_info(tick.label)
+        yield 'label', messages.string(tick.label.sentence)

@@ -152,6 +152,8 @@ class Scene:
         light = (turn('z', azimuth) @ turn('y', -elevation))[:3, 0]
         camera = self.camera.pose @ shift(rng.uniform(-1, 1, 3) * self._look['camera_shift'])
         for axis in 'xyz':
-            camera = camera @ turn(axis, math.radians(rng.uniform(-1, 1) * self._look['camera_turn']))
+            camera = camera @ turn(
+                axis, math.radians(rng.uniform(-1, 1) * self._look['camera_turn'])
+            )
         strengths = draw('ambient'), draw('diffuse'), draw('specular')
         return Look(light, *strengths, shade('table'), shade('floor'), shade('wall'), camera)

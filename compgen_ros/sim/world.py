@@ -58,10 +58,31 @@ class World(Protocol):
     def poses(self) -> list[np.ndarray]:
         """Each object's pose, in the order of `arrange`."""
 
+    def paused(self) -> bool:
+        """Whether the user holds the simulation, so that a step would do nothing."""
+
     def time(self) -> float: ...
 
     def joints(self) -> np.ndarray: ...
 
     def image(self) -> np.ndarray: ...
+
+    def close(self) -> None: ...
+
+
+class Observer(Protocol):
+    """A simulator that holds the user's own scene."""
+
+    focal_length: float
+    period: float
+    """Simulated seconds per step."""
+
+    def advance(self) -> float | None:
+        """Let one step pass, and return the simulation time; None unless it is running."""
+
+    def joints(self) -> np.ndarray: ...
+
+    def image(self) -> np.ndarray | None:
+        """None before the sensor has drawn anything."""
 
     def close(self) -> None: ...

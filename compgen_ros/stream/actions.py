@@ -78,6 +78,7 @@ class ActionStream:
         self._period = 1 / settings.rate
         self._due = -float('inf')
         self._waiting: deque[Picture] = deque(maxlen=_MAX_PICTURES)
+        self._previous: Picture | None = None
         self._passed: Picture | None = None
         self._reference: Picture | None = None
         self._frames = 0
@@ -100,7 +101,8 @@ class ActionStream:
         if time is None or time < self._due:
             return events
         self._due = max(self._due + self._period, time + self._period / 2 - 1e-6)
-        self.latest = picture = Picture(time, message, self.settings, self._notices)
+        picture = Picture(time, message, self.settings, self._notices)
+        self._previous, self.latest = self.latest, picture
         self._waiting.append(picture)
         if self._by_image and picture.thumbnail is not None:
             self.detector.see_thumbnail(time, picture.thumbnail)
@@ -113,6 +115,13 @@ class ActionStream:
             self.clock.follow(stamp, received, 'action_done messages') if stamp else self._seen()
         )
         return self._advance()
+
+    def peek(self) -> Frame | None:
+        """The latest frame, whether or not it is part of an action."""
+        if self.latest is None or (self.settings.joints and not self.poses):
+            return None
+        previous = self._previous or self.latest
+        return self._frame(self.latest, self._reference or previous, previous)
 
     def finish_now(self) -> list[Event]:
         """End the action in progress with the frames that have come."""
@@ -194,17 +203,21 @@ class ActionStream:
                 fresh = before is not None and before.time > action.start - 2 * self._period
                 self._reference = before if before and fresh else picture
             previous = before if before and self._frames else self._reference
-            now, earlier = self._joints_at([picture.time, picture.time - self._period])
-            velocity = (now - earlier) / self._period
-            frames.append(Frame(picture, self._reference, previous, now, velocity))
+            frames.append(self._frame(picture, self._reference, previous))
             self._frames += 1
         return frames
+
+    def _frame(self, picture: Picture, reference: Picture, previous: Picture) -> Frame:
+        now, earlier = self._joints_at([picture.time, picture.time - self._period])
+        return Frame(picture, reference, previous, now, (now - earlier) / self._period)
 
     def _joints_at(self, times: Sequence[float]) -> np.ndarray:
         """Interpolated joint positions, (times, joints)."""
         if not self.poses:
             return np.zeros((len(times), len(self.settings.joints)), np.float32)
-        later = sum(1 for _ in itertools.takewhile(lambda p: p.time > times[-1], reversed(self.poses)))
+        later = sum(
+            1 for _ in itertools.takewhile(lambda p: p.time > times[-1], reversed(self.poses))
+        )
         poses = list(itertools.islice(reversed(self.poses), later + 1))[::-1]
         known, joints = [pose.time for pose in poses], np.array([pose.joints for pose in poses])
         return np.array([np.interp(times, known, joint) for joint in joints.T], np.float32).T

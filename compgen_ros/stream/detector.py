@@ -83,7 +83,8 @@ class Detector:
         if not action.dropped:
             action.dropped = True
             self._notices.report(
-                'dropped action', f'Dropped the action that began at {action.start:.2f} s: {reason}.'
+                'dropped action',
+                f'Dropped the action that began at {action.start:.2f} s: {reason}.',
             )
 
     def _update(self, time: float, moved: bool) -> None:

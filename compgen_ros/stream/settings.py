@@ -45,7 +45,7 @@ class StreamSettings:
     """Width and height that frames are brought to."""
     rate: float = 5.0
     """Frames per second that are kept."""
-    detection: Detection = Detection()  # noqa: RUF009 (frozen)
+    detection: Detection = Detection()
     completion: str = 'motion'
     flip: bool = False
     """Whether the camera sends its bottom row first."""
@@ -59,7 +59,7 @@ class StreamSettings:
             )
 
     def changed(
-        self, joints: Sequence[str], completion: str, thresholds: Mapping[str, float]
+        self, joints: Sequence[str], completion: str, thresholds: Mapping[str, float], flip: bool
     ) -> StreamSettings:
         """These settings with a user's changes; what is empty stays as it is."""
         if joints and len(joints) != len(self.joints):
@@ -71,8 +71,22 @@ class StreamSettings:
             self,
             joints=tuple(joints) or self.joints,
             completion=completion or self.completion,
+            flip=flip,
             detection=dataclasses.replace(self.detection, **thresholds),
         )
+
+    @classmethod
+    def for_camera(
+        cls,
+        joints: tuple[str, ...],
+        camera: tuple[int, int],
+        detection: Detection,
+        width: int | None = None,
+    ) -> StreamSettings:
+        """Settings that keep the shape of a camera's frames."""
+        width = width or cls.size[0]
+        size = width, max(8, round(width * camera[1] / camera[0]))
+        return cls(joints, size, detection=detection, completion='motion' if joints else 'image')
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> StreamSettings:

@@ -36,7 +36,9 @@ class Dataset:
         self._motions = [torch.from_numpy(clip.load('motion')) for clip in clips]
         none = (-1,) * len(vocabulary.slots)
         sentences = [clip.label.sentence for clip in clips]
-        self.words = torch.tensor([none if s == NOTHING else vocabulary.parse(s) for s in sentences])
+        self.words = torch.tensor(
+            [none if s == NOTHING else vocabulary.parse(s) for s in sentences]
+        )
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -64,7 +66,9 @@ class Dataset:
         loaded = [self.clips[i].load('images', r) for i, r in zip(indices, chosen, strict=True)]
         images = torch.from_numpy(np.concatenate(loaded)).to(device)
         if focus:
-            images = augment(images) if network.training else images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+            images = (
+                augment(images) if network.training else images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+            )
         return Batch(images, motion, seen, valid, self.words[list(indices)].to(device))
 
 

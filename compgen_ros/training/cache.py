@@ -48,7 +48,9 @@ def cached_clips(
     """
     clips = []
     for bag in tqdm(bags, desc=name, unit='bag'):
-        files = [(f.resolve(), f.stat().st_size, f.stat().st_mtime) for f in bag.recording.bag.files]
+        files = [
+            (f.resolve(), f.stat().st_size, f.stat().st_mtime) for f in bag.recording.bag.files
+        ]
         spans = [(label.start, label.end) for label in bag.labels]
         topics = bag.recording.image_topic, bag.recording.joint_topic
         identity = repr((_VERSION, files, topics, spans, settings, key))

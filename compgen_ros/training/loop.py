@@ -56,7 +56,9 @@ class Loop:
         saved = time.monotonic()
         steps = range(self._step, self._steps)
         with logging_redirect_tqdm():
-            for _ in tqdm(steps, 'train', self._steps, initial=self._step, disable=not leads, mininterval=1):
+            for _ in tqdm(
+                steps, 'train', self._steps, initial=self._step, disable=not leads, mininterval=1
+            ):
                 self._train_step(shared)
                 if board is None:
                     continue
@@ -82,7 +84,9 @@ class Loop:
         job, team, data = self._job, self._team, self._prepared.training
         epoch, place = divmod(self._step, self._per_epoch)
         order = np.random.default_rng([job.seed, epoch]).permutation(len(data))
-        indices = order.take(range(place * job.batch_size, (place + 1) * job.batch_size), mode='wrap')
+        indices = order.take(
+            range(place * job.batch_size, (place + 1) * job.batch_size), mode='wrap'
+        )
         torch.manual_seed(hash((job.seed, self._step, team.rank)) % 2**63)
         self._network.train()
         batch = data.batch(indices[team.rank :: team.size].tolist(), self._network, team.device)

@@ -59,7 +59,9 @@ def prepare(job: Job, work: Path, cache: Path) -> Prepared:
     every_bag = [recording.bag for recording in recordings + checks]
     label_file = LabelFile(job.labels, every_bag, config.vocabulary) if job.labels else None
     if job.settle is None:
-        config = dataclasses.replace(config, stream=fit_settle(recordings, config.stream, label_file))
+        config = dataclasses.replace(
+            config, stream=fit_settle(recordings, config.stream, label_file)
+        )
     bags = collect(recordings, config.stream, config.vocabulary, label_file)
     given = collect(checks, config.stream, config.vocabulary, label_file) if checks else []
     sentences = [label.sentence for bag in bags for label in bag.labels]
@@ -140,7 +142,9 @@ def _describe_setting(clips: Sequence[Clip], config: ModelConfig) -> tuple[np.nd
     if count := len(config.stream.joints):
         joints = np.concatenate([clip.load('state')[:, :count] for clip in clips]).astype(float)
         ranges = np.stack([joints.min(0), joints.max(0)], 1).round(3).tolist()
-    return view, dataclasses.replace(config, joint_ranges=ranges, least_likeness=round(float(least), 3))
+    return view, dataclasses.replace(
+        config, joint_ranges=ranges, least_likeness=round(float(least), 3)
+    )
 
 
 def _fit_standardisation(network: FocusNetwork, clips: Sequence[Clip]) -> None:

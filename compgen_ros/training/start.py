@@ -21,7 +21,6 @@ from compgen_ros.stream.settings import Detection, StreamSettings
 from compgen_ros.training.job import Job
 
 IMAGENET_MODEL = 'timm/resnet18.a1_in1k'
-_WIDTH = 398
 
 
 def initial_config(job: Job, recordings: Sequence[Recording]) -> ModelConfig:
@@ -44,13 +43,11 @@ def initial_config(job: Job, recordings: Sequence[Recording]) -> ModelConfig:
         joints = next(each_usable(recordings, Recording.joint_names))
         if base and set(base.stream.joints) <= set(joints):
             joints = base.stream.joints
-    full_width, full_height = next(each_usable(recordings, Recording.image_size))
-    width = job.width or (base.stream.size[0] if base else _WIDTH)
+    camera = next(each_usable(recordings, Recording.image_size))
+    width = job.width or (base.stream.size[0] if base else None)
     detection = Detection() if job.settle is None else Detection(settle=job.settle)
-    size = width, round(width * full_height / full_width)
-    completion = 'motion' if joints else 'image'
-    stream = StreamSettings(joints, size, detection=detection, completion=completion, flip=job.flip)
-    return ModelConfig(vocabulary, stream, network)
+    stream = StreamSettings.for_camera(joints, camera, detection, width)
+    return ModelConfig(vocabulary, dataclasses.replace(stream, flip=job.flip), network)
 
 
 def load_imagenet(network: Network) -> None:

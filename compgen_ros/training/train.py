@@ -44,11 +44,14 @@ def train(job: Job, command: str, resume: bool = False, cache: Path | None = Non
         loop.run(job.out / 'logs')
     if not team.leads:
         return
-    result = validate(prepared.network, prepared.validation, prepared.config.vocabulary, team.device)
+    result = validate(
+        prepared.network, prepared.validation, prepared.config.vocabulary, team.device
+    )
     _write_card(job, command, prepared, loop, result)
     if prepared.view is not None:
         cv2.imwrite(str(job.out / VIEW_FILE), prepared.view)
-    config = dataclasses.replace(prepared.config, temperature=result.temperature())
+    upright = dataclasses.replace(prepared.config.stream, flip=False)  # that describes the source
+    config = dataclasses.replace(prepared.config, stream=upright, temperature=result.temperature())
     save_model(job.out, config, prepared.network)
     shutil.rmtree(work)
     _log.info('Saved %s: %.1f%% of validation sentences.', job.out, 100 * result.sentence_accuracy)
@@ -68,7 +71,9 @@ def _claim(job: Job, work: Path, resume: bool) -> None:
         if not resume:
             raise CompgenError(f'{job.out} holds an unfinished run. Add --resume, or delete it.')
         if marker.read_text() != settings:
-            raise CompgenError(f'--resume needs the arguments of the first run: {marker.read_text()}')
+            raise CompgenError(
+                f'--resume needs the arguments of the first run: {marker.read_text()}'
+            )
         return
     if job.out.exists() and any(job.out.iterdir()):
         raise CompgenError(f'{job.out} holds other files. Name a new folder with --out.')

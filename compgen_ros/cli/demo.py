@@ -1,0 +1,131 @@
+"""compgen-ros demo"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compgen_ros.cli import options as shared
+from compgen_ros.cli.window import open_window
+from compgen_ros.errors import CompgenError, require
+from compgen_ros.language.conditions import SPLITS, parse_visible
+from compgen_ros.language.vocabulary import NOTHING
+from compgen_ros.nodes.runner import parameter_arguments, ros, stop_on_signals
+
+if TYPE_CHECKING:
+    from compgen_ros.nodes.demo_monitor import Verdict
+
+_log = logging.getLogger(__name__)
+_LINGER = 1.5  # seconds for the last caption to arrive
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add('--episodes', type=shared.at_least(1), default=10, help='actions other than "nothing"')
+    add('--seed', type=shared.at_least(0), help='default: random')
+    add('--visible', default='1-6', help='objects on the table: a number or a range')
+    add('--split', choices=SPLITS, default='validation', help='heldout: never-trained sentences')
+    add('--speed', type=float, default=1.0, help='simulated seconds per real second')
+    add('--record', type=Path, metavar='DIR', help='also record a bag')
+    add('--model', type=Path, metavar='DIR', help='default: the shipped model')
+    add('--no-window', action='store_true', help='show no picture, even if there is a display')
+    shared.add_simulator(parser)
+    shared.add_json(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    parse_visible(options.visible)
+    # Unless the user has set up ROS otherwise, keep the demo on this machine and to itself.
+    os.environ.setdefault('ROS_AUTOMATIC_DISCOVERY_RANGE', 'LOCALHOST')
+    os.environ.setdefault('ROS_DOMAIN_ID', str(1 + os.getpid() % 100))
+    _log.info('Starting on ROS_DOMAIN_ID=%s.', os.environ['ROS_DOMAIN_ID'])
+    with contextlib.ExitStack() as stack:
+        stop = stack.enter_context(stop_on_signals())
+        executor = stack.enter_context(ros(['demo']))
+        window = None if options.no_window else open_window(stop.set)
+        monitor = require('compgen_ros.nodes.demo_monitor', 'ros').DemoMonitor(window)
+        executor.add_node(monitor)
+        nodes: dict[str, subprocess.Popen[bytes]] = {}
+
+        def spin() -> None:
+            executor.spin_once(0.1)
+            for name, process in nodes.items():
+                if process.poll() and not stop.is_set():
+                    raise CompgenError(f'The {name} node failed with status {process.returncode}.')
+
+        for name, parameters in _parameters(options).items():
+            nodes[name] = stack.enter_context(_start(name, parameters))
+            # The simulator comes first, so that the others find their input; it waits for them.
+            while not stop.is_set() and not monitor.count_publishers('label_info'):
+                spin()
+        if not options.json:
+            print(f'   {"truth":32}{"caption":32}confidence', flush=True)
+        correct, end = 0, float('inf')
+        while not stop.is_set() and time.monotonic() < end:
+            spin()
+            correct += sum(_report(verdict, options.json) for verdict in monitor.verdicts())
+            if nodes['sim_bridge'].returncode == 0:
+                end = min(end, time.monotonic() + _LINGER)
+        if not stop.is_set():
+            correct += sum(_report(verdict, options.json) for verdict in monitor.verdicts(True))
+    totals = {'actions': monitor.actions, 'captions': monitor.captions, 'correct': correct}
+    summary = '{actions} actions, {captions} captions, {correct} correct'.format(**totals)
+    print(json.dumps(totals) if options.json else summary)
+    return 130 if stop.is_set() else 0
+
+
+def _parameters(options: argparse.Namespace) -> dict[str, dict[str, object]]:
+    nodes: dict[str, dict[str, object]] = {'captioner': {'model': str(options.model or '')}}
+    if options.record:
+        nodes['recorder'] = {'out': str(options.record)}
+    simulator = {
+        **dataclasses.asdict(shared.backend(options)),
+        'condition': f'V{options.visible}-C6-O9',
+        'split': options.split,
+        'episodes': options.episodes,
+        'seed': -1 if options.seed is None else options.seed,
+        'speed': options.speed,
+        'wait_for': len(nodes),
+    }
+    return {'sim_bridge': simulator, **nodes}
+
+
+@contextlib.contextmanager
+def _start(name: str, parameters: Mapping[str, object]) -> Iterator[subprocess.Popen[bytes]]:
+    module = [sys.executable, '-m', f'compgen_ros.nodes.{name}']
+    arguments = [*parameter_arguments(parameters), '--log-level', f'{name}:=warn']
+    # In its own process group, a node hears of Ctrl-C once, from us, and never while starting.
+    process = subprocess.Popen([*module, *arguments], stdout=sys.stderr, start_new_session=True)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGTERM)
+        try:
+            process.wait(15)
+        except subprocess.TimeoutExpired:
+            _log.warning('warning: the %s node did not stop, and is killed.', name)
+            process.kill()
+
+
+def _report(verdict: Verdict, as_json: bool) -> bool:
+    """Print one line. Return whether it was an action, correctly captioned."""
+    same = verdict.truth == verdict.caption
+    if as_json:
+        print(json.dumps(dataclasses.asdict(verdict)), flush=True)
+    else:
+        names = {NOTHING: '(nothing)', None: '-'}
+        truth, caption = (names.get(text, text) for text in (verdict.truth, verdict.caption))
+        confidence = '' if verdict.confidence is None else f'{verdict.confidence:.2f}'
+        print(f'{"ok" if same else "X":3}{truth:32}{caption:32}{confidence}', flush=True)
+    return same and verdict.truth != NOTHING

@@ -1,0 +1,22 @@
+"""compgen-ros record"""
+
+import argparse
+from pathlib import Path
+
+from compgen_ros.nodes.runner import parameter_arguments, run_node
+
+_TOPICS = {'image': 'camera/image_raw', 'joint': 'joint_states', 'label': 'label'}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('out', type=Path, metavar='OUT', help='folder for the new bag')
+    parser.add_argument('--raw', action='store_true', help='store images as they come, not as JPEG')
+    for option, topic in _TOPICS.items():
+        parser.add_argument(f'--{option}-topic', default=topic, help='default: %(default)s')
+
+
+def run(options: argparse.Namespace) -> int:
+    arguments = ['record', *parameter_arguments({'out': str(options.out), 'raw': options.raw})]
+    for option, topic in _TOPICS.items():
+        arguments += ['-r', f'{topic}:={getattr(options, f"{option}_topic")}']
+    return run_node('recorder_node', 'RecorderNode', arguments)

@@ -1,0 +1,62 @@
+"""What all our nodes share: timers that need no /clock, and health reports."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from compgen_ros.bags import messages
+from compgen_ros.stream.notices import Notices
+
+GRACE = 2.5
+"""Seconds of silence that are not yet a fault."""
+
+_NOTICE_LIFE = 10.0
+
+Health = tuple[str, str | None, Mapping[str, object]]
+"""A part's name, what is wrong with it if anything, and figures to show."""
+
+
+class BaseNode(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.finished = False
+        self.notices = Notices(lambda text: self.get_logger().warning(text))
+        self._faults = Notices(lambda text: self.get_logger().error(text))
+        self._started = time.monotonic()
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self.every(1.0, self._report_health)
+
+    def every(self, seconds: float, callback: Callable[[], object]) -> Any:
+        return self.create_timer(seconds, callback, clock=self._steady)
+
+    def health(self) -> list[Health]:
+        return []
+
+    def close(self) -> None:
+        self.destroy_node()
+
+    def _report_health(self) -> None:
+        now = self.get_clock().now().nanoseconds * 1e-9
+        if now == 0 and time.monotonic() - self._started > GRACE:
+            self.notices.report(
+                'clock',
+                'use_sim_time is set, but nothing comes on /clock. Work goes on, but diagnostics '
+                'are stamped 0. Publish /clock (ros2 bag play --clock), or unset use_sim_time.',
+            )
+        name = self.get_fully_qualified_name().lstrip('/')
+        statuses: list[messages.Status] = []
+        for part, fault, values in self.health():
+            if fault:
+                self._faults.report(f'{part}: {fault[:12]}', fault)
+            level = messages.ERROR if fault else messages.OK
+            statuses.append((f'{name}: {part}', level, fault or 'OK', values))
+        for kind, text in self.notices.recent(_NOTICE_LIFE).items():
+            statuses.append((f'{name}: {kind}', messages.WARN, text, {}))
+        self._diagnostics.publish(messages.diagnostics(now, statuses))

@@ -1,0 +1,179 @@
+"""The captioner node: camera and joints in, one sentence per action out."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from compgen_ros.bags import messages
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.vocabulary import NOTHING
+from compgen_ros.model.captioning import Caption, Captioner, Model
+from compgen_ros.model.overlay import draw
+from compgen_ros.nodes.base import BaseNode, Health
+from compgen_ros.nodes.inputs import Input
+from compgen_ros.nodes.parameters import declare
+from compgen_ros.nodes.settings import CaptionerParameters
+from compgen_ros.nodes.worker import BACKLOG, Worker
+from compgen_ros.stream.actions import ActionStream, End, Event, Frame
+
+
+class CaptionerNode(BaseNode):
+    """The executor's thread runs the stream; a worker decodes frames and runs the model."""
+
+    def __init__(self) -> None:
+        super().__init__('captioner')
+        self._values = values = declare(self, CaptionerParameters, self._apply)
+        self._start(Model(values.model, values.runtime, values.threads), values)
+        self._worker = Worker(self.notices)
+        self._frames_queued = False
+        self._actions = 0
+        self._last: Caption | None = None
+
+        self._caption = self.create_publisher(String, 'caption', 100)
+        self._info = self.create_publisher(DiagnosticArray, 'caption_info', 100)
+        self._picture = self.create_publisher(Image, 'caption_image', 2)
+        self._camera = Input.camera(self, self._on_image, values.reliability, values.transport)
+        self._joints = Input.of_type(
+            self, 'joint_states', messages.JOINT_STATE, self._on_joints, values.reliability
+        )
+        self._done = Input.of_type(self, 'action_done', messages.HEADER, self._on_done)
+        self.create_service(
+            Trigger, '~/caption_now', self._caption_now, callback_group=ReentrantCallbackGroup()
+        )
+
+    def _start(self, model: Model, values: CaptionerParameters) -> None:
+        settings = values.stream(model.config.stream)
+        self._stream = ActionStream(settings, self.notices)
+        self._captioner = Captioner(model, self.notices)
+        state = 'Ready' if values.enabled else 'Disabled'
+        self.get_logger().info(f'{state}, with the model {model.folder} and {settings}')
+
+    def _apply(self, new: CaptionerParameters) -> None:
+        old, model = self._values, self._captioner.model
+        if (new.model, new.runtime, new.threads) != (old.model, old.runtime, old.threads):
+            model = Model(new.model, new.runtime, new.threads)
+        changed = new.stream(model.config.stream) != self._stream.settings
+        if changed or model is not self._captioner.model or new.enabled != old.enabled:
+            self._submit(self._stream.close('the parameters changed'))
+            self._start(model, new)
+        self._values = new
+
+    def _on_image(self, _topic: str, kind: str, data: bytes) -> None:
+        before = self._stream.latest
+        self._feed(self._stream.add_image, kind, data)
+        watched = self._stream.latest is not before and self._picture.get_subscription_count()
+        if watched and self._worker.backlog < 3 and (frame := self._stream.peek()):
+            self._worker.submit(functools.partial(self._show, self._captioner.model, frame))
+
+    def _on_joints(self, _topic: str, kind: str, data: bytes) -> None:
+        self._feed(self._stream.add_joints, kind, data)
+
+    def _on_done(self, _topic: str, kind: str, data: bytes) -> None:
+        if self._stream.settings.completion == 'topic':
+            self._feed(self._stream.action_done, kind, data)
+        else:
+            self.notices.report('action_done', 'action_done is ignored unless completion:=topic.')
+
+    def _feed(self, add: Callable[[Any, float], list[Event]], kind: str, data: bytes) -> None:
+        if self._values.enabled:
+            arrived = time.perf_counter()
+            try:
+                self._submit(add(messages.deserialise(data, kind), time.time()), arrived)
+            except CompgenError as error:
+                self.notices.report('bad message', f'Skipping a message: {error}.')
+
+    def _submit(self, events: list[Event], arrived: float | None = None) -> None:
+        arrived = arrived or time.perf_counter()
+        for event in events:
+            is_frame = isinstance(event, Frame)
+            if self._worker.backlog >= BACKLOG and (is_frame or not self._frames_queued):
+                self.notices.report(
+                    'falling behind',
+                    f'The model is falling behind: {BACKLOG} frames wait, and new ones are dropped. '
+                    'Free the CPU, raise the threads parameter, or use a focus model.',
+                )
+                continue
+            self._frames_queued = is_frame
+            self._worker.submit(functools.partial(self._take, self._captioner, event, arrived))
+
+    def _take(self, captioner: Captioner, event: Event, arrived: float) -> None:
+        caption = captioner.take(event)
+        if isinstance(event, End) and not event.dropped:
+            self._last = caption
+            if caption:
+                self._publish(caption, event.shift, arrived)
+
+    def _publish(self, caption: Caption, shift: float, arrived: float) -> None:
+        withheld = caption.confidence < self._values.withhold_below
+        if caption.sentence != NOTHING and not withheld:
+            self._caption.publish(messages.string(caption.sentence))
+        self._actions += 1
+        values = {
+            'id': self._actions,
+            'start': f'{caption.start - shift:.3f}',
+            'end': f'{caption.end - shift:.3f}',
+            'confidence': f'{caption.confidence:.4f}',
+            **{f'confidence.{slot}': f'{p:.4f}' for slot, p in caption.slot_confidences.items()},
+            'frames': caption.frames,
+            'latency_ms': f'{1000 * (time.perf_counter() - arrived):.2f}',
+        }
+        unsure = withheld or caption.confidence < self._values.unsure_below
+        status = 'caption', messages.WARN if unsure else messages.OK, caption.sentence, values
+        self._info.publish(messages.diagnostics(caption.end - shift, [status]))
+        remark = ', withheld' if withheld else ', unsure' if unsure else ''
+        self.get_logger().info(f'{caption.sentence} ({caption.confidence:.2f}{remark})')
+
+    def _show(self, model: Model, frame: Frame) -> None:
+        text = self._last.sentence if self._last else ''
+        if (rgb := draw(model, frame, text)) is not None:
+            self._picture.publish(
+                messages.image(frame.picture.time - self._stream.clock.shift, rgb)
+            )
+
+    async def _caption_now(self, _request: Any, response: Any) -> Any:
+        """End the action in progress. With none, answer with the last action's sentence."""
+        self._submit(self._stream.finish_now())
+        answer = Future()
+
+        def respond() -> None:
+            answer.set_result(self._last)
+            self.executor.wake()
+
+        self._worker.submit(respond)
+        caption = await answer
+        response.success = caption is not None
+        response.message = caption.sentence if caption else 'No action with frames is buffered.'
+        return response
+
+    def health(self) -> list[Health]:
+        settings = self._stream.settings
+        if not self._values.enabled:
+            self.notices.report('disabled', 'Captioning is off. Set the parameter enabled to true.')
+            return []
+        parts = [self._camera.health('camera')]
+        if settings.joints:
+            part, fault, values = self._joints.health('joints')
+            parts.append((part, fault or self._stream.merger.lack(), values))
+        if settings.completion == 'topic' and not self.count_publishers(self._done.topic):
+            parts.append(self._done.health('action_done'))
+        working = not any(fault for _, fault, _ in parts)
+        if working and self._worker.backlog < 10 and (frame := self._stream.peek()):
+            self._worker.submit(functools.partial(self._captioner.setup.check, frame))
+        return [
+            *parts,
+            ('model', None, {'actions': self._actions, 'backlog': self._worker.backlog}),
+        ]
+
+    def close(self) -> None:
+        self._worker.close()
+        super().close()

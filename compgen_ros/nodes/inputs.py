@@ -1,0 +1,144 @@
+"""Subscriptions that adapt to their publishers, and explain their own silence."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from compgen_ros.bags import messages
+from compgen_ros.nodes.base import GRACE, BaseNode, Health
+
+Receive = Callable[[str, str, bytes], None]
+"""Takes the topic, the type and the CDR bytes of a message."""
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+
+def message_class(kind: str) -> Any:
+    package, _, name = kind.split('/')
+    return getattr(importlib.import_module(f'{package}.msg'), name)
+
+
+class Input:
+    """Listens to the first of its `offers`, pairs of a name suffix and a type, that is published.
+
+    It is reliable, which loses no large images, unless a publisher is best-effort.
+    """
+
+    def __init__(
+        self,
+        node: BaseNode,
+        name: str,
+        offers: Sequence[tuple[str, str]],
+        receive: Receive,
+        reliability: str = 'auto',
+        depth: int = 1000,
+    ) -> None:
+        self._node, self._name, self._receive = node, name, receive
+        self._reliability, self._depth = reliability, depth
+        self._base = node.resolve_topic_name(name)
+        self._offers = [(self._base + suffix, kind) for suffix, kind in offers]
+        self._heard = self._counted = time.monotonic()
+        self._count = 0
+        self._subscribe(*self._offers[0], best_effort=reliability == 'best_effort')
+        node.every(0.5, self._adapt)
+
+    @classmethod
+    def of_type(
+        cls, node: BaseNode, name: str, kind: str, receive: Receive, reliability: str = 'auto'
+    ) -> Input:
+        return cls(node, name, [('', kind)], receive, reliability)
+
+    @classmethod
+    def camera(cls, node: BaseNode, receive: Receive, reliability: str, transport: str) -> Input:
+        raw = [('', messages.IMAGE)]
+        packed = [('/compressed', messages.COMPRESSED_IMAGE), ('', messages.COMPRESSED_IMAGE)]
+        offers = {'auto': raw + packed, 'raw': raw, 'compressed': packed}[transport]
+        return cls(node, 'camera/image_raw', offers, receive, reliability, depth=30)
+
+    def health(self, part: str) -> Health:
+        """Report the rate since the last call, and the reason if the topic is silent."""
+        now = time.monotonic()
+        rate = self._count / (now - self._counted)
+        self._count, self._counted = 0, now
+        silence = now - self._heard
+        values = {'topic': self.topic, 'rate': f'{rate:.1f}', 'silence': f'{silence:.1f}'}
+        return part, self._explain_silence(silence) if silence > GRACE else None, values
+
+    def _subscribe(self, topic: str, kind: str, best_effort: bool) -> None:
+        self.topic, self._kind, self._best_effort = topic, kind, best_effort
+
+        def on_message(data: bytes) -> None:
+            self._heard = time.monotonic()
+            self._count += 1
+            self._receive(topic, kind, data)
+
+        policy = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
+        self._subscription = self._node.create_subscription(
+            message_class(kind),
+            topic,
+            on_message,
+            QoSProfile(depth=self._depth, reliability=policy),
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            raw=True,
+        )
+
+    def _publishers(self, topic: str, kind: str) -> list[Any]:
+        return [p for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind]
+
+    def _adapt(self) -> None:
+        for topic, kind in self._offers:
+            if publishers := self._publishers(topic, kind):
+                best_effort = self._best_effort
+                if self._reliability == 'auto':
+                    best_effort = any(map(_is_best_effort, publishers))
+                if (topic, kind, best_effort) != (self.topic, self._kind, self._best_effort):
+                    self._node.destroy_subscription(self._subscription)
+                    self._subscribe(topic, kind, best_effort)
+                return
+
+    def _explain_silence(self, silence: float) -> str:
+        remap = f'Remap it with -r {self._name}:=TOPIC.'
+        if publishers := self._publishers(self.topic, self._kind):
+            if not self._best_effort and all(map(_is_best_effort, publishers)):
+                return (
+                    f'QoS mismatch on {self.topic}: the publisher is best-effort, and we ask for '
+                    'reliable. Set the reliability parameter to auto.'
+                )
+            qos = 'best-effort' if self._best_effort else 'reliable'
+            return (
+                f'No message on {self.topic} for {silence:.0f} s, although it has {len(publishers)} '
+                f'publisher(s) of {self._kind} ({qos}). Is the source paused or dead? Large images '
+                'may need the Fast DDS profile config/fastdds.xml.'
+            )
+        kinds = {kind for _, kind in self._offers}
+        if others := self._node.get_publishers_info_by_topic(self._base):
+            return (
+                f'Type mismatch on {self._base}: it carries {others[0].topic_type}, and we need '
+                f'{" or ".join(sorted(kinds))}. {remap}'
+            )
+        similar = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if kinds.intersection(types)
+            and self._node.count_publishers(name)
+            and not name.endswith('/caption_image')
+        ]
+        if similar := difflib.get_close_matches(self._base, similar, n=5, cutoff=0):
+            return f'No publisher on {self._base}. Similar topics: {", ".join(similar)}. {remap}'
+        return (
+            f'No publisher on {self._base}, nor on any topic of that type. Start the simulator or '
+            'driver, with the same ROS_DOMAIN_ID.'
+        )
+
+
+def _is_best_effort(publisher: Any) -> bool:
+    return bool(publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT)

@@ -1,0 +1,110 @@
+"""The pieces that the launch files share.
+
+An argument that is left empty is not passed on, so the params file or the node's default decides.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+from launch import LaunchContext
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from compgen_ros.nodes.settings import CaptionerParameters, RecorderParameters, SimParameters
+
+_TOPICS = {'image_topic': 'camera/image_raw', 'joint_topic': 'joint_states'}
+
+
+def common(use_sim_time: bool = False) -> list[Any]:
+    return [
+        _argument('namespace', 'Namespace of the nodes and their topics'),
+        _argument('params_file', 'YAML file with any further parameters'),
+        _argument('use_sim_time', 'Follow /clock', str(use_sim_time).lower()),
+        *(_argument(name, f'Used in place of {topic}', topic) for name, topic in _TOPICS.items()),
+    ]
+
+
+def simulator(listeners: int = 0) -> list[Any]:
+    """It starts once `listeners` have subscribed, and the recorder too if there is one."""
+    names = ['simulator', 'condition', 'split', 'seed', 'episodes', 'speed', 'autoplay', 'scene']
+    arguments = {name: name for name in [*names, 'host', 'port', 'scene_file']}
+
+    def start(context: LaunchContext) -> list[Node]:
+        recording = bool(listeners and context.launch_configurations.get('record'))
+        fixed = {'wait_for': listeners + recording, 'use_sim_time': False}
+        return [_node(context, 'sim_bridge', SimParameters, arguments, fixed)]
+
+    return [*_declare(SimParameters, arguments), OpaqueFunction(function=start)]
+
+
+def captioner() -> list[Any]:
+    arguments = {name: name for name in ('model', 'runtime', 'completion', 'joints', 'flip')}
+
+    def start(context: LaunchContext) -> list[Node]:
+        return [_node(context, 'captioner', CaptionerParameters, arguments, {})]
+
+    return [*_declare(CaptionerParameters, arguments), OpaqueFunction(function=start)]
+
+
+def recorder(optional: bool) -> list[Any]:
+    arguments = {'record': 'out', 'raw': 'raw'}
+
+    def start(context: LaunchContext) -> list[Node]:
+        if optional and not context.launch_configurations['record']:
+            return []
+        return [_node(context, 'recorder', RecorderParameters, arguments, {})]
+
+    record = [_argument('record', 'Folder for a new bag; empty for no recording')] * optional
+    return [*record, *_declare(RecorderParameters, arguments), OpaqueFunction(function=start)]
+
+
+def _argument(name: str, description: str, default: str = '') -> DeclareLaunchArgument:
+    return DeclareLaunchArgument(name, default_value=default, description=description)
+
+
+def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(kind)}
+
+
+def _declare(kind: Any, arguments: Mapping[str, str]) -> list[DeclareLaunchArgument]:
+    declarations = []
+    for name, parameter in arguments.items():
+        field = _fields(kind)[parameter]
+        choices = ', '.join(filter(None, field.metadata['choices']))
+        notes = [
+            f' ({choices})' * bool(choices),
+            f'; {field.default} unless set' * (field.default not in ('', ())),
+        ]
+        declarations.append(_argument(name, field.metadata['help'] + ''.join(notes)))
+    return declarations
+
+
+def _node(
+    context: LaunchContext,
+    name: str,
+    kind: Any,
+    arguments: Mapping[str, str],
+    fixed: Mapping[str, object],
+) -> Node:
+    given = context.launch_configurations
+    values: dict[str, Any] = {'use_sim_time': yaml.safe_load(given['use_sim_time']), **fixed}
+    for argument, parameter in arguments.items():
+        if text := given[argument]:
+            is_text = isinstance(_fields(kind)[parameter].default, str)
+            values[parameter] = (
+                ParameterValue(text, value_type=str) if is_text else yaml.safe_load(text)
+            )
+    return Node(
+        package='compgen_ros',
+        executable=name,
+        namespace=given['namespace'],
+        parameters=[*filter(None, [given['params_file']]), values],
+        remappings=[(topic, given[argument]) for argument, topic in _TOPICS.items()],
+        output='screen',
+        on_exit=Shutdown(reason=f'{name} has ended'),
+    )

@@ -1,0 +1,108 @@
+"""The three nodes' parameters. Importing them needs no ROS."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from compgen_ros.bags import messages
+from compgen_ros.language.conditions import SPLITS
+from compgen_ros.model.runtime import RUNTIMES
+from compgen_ros.sim.backends import SIMULATORS, Backend
+from compgen_ros.stream.settings import COMPLETIONS, Detection, StreamSettings
+
+RELIABILITIES = ('auto', 'reliable', 'best_effort')
+TRANSPORTS = ('auto', 'raw', 'compressed')
+MAX_INT = 2**31 - 1
+_THRESHOLDS = {field.name: field.metadata for field in dataclasses.fields(Detection)}
+
+
+def parameter(
+    default: Any,
+    purpose: str,
+    limits: tuple[float, float] | None = None,
+    choices: Sequence[str] = (),
+    live: bool = False,
+) -> Any:
+    """A dataclass field. Only a `live` parameter can be set while the node runs."""
+    metadata = {'help': purpose, 'range': limits, 'choices': choices, 'live': live}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def _threshold(name: str) -> Any:
+    purpose, (_, most) = _THRESHOLDS[name]['help'], _THRESHOLDS[name]['range']
+    return parameter(0.0, f"{purpose}; 0 for the model's", (0, most), live=True)
+
+
+@dataclass(frozen=True)
+class InputParameters:
+    reliability: str = parameter(
+        'auto', 'QoS for camera and joints; auto follows the publishers', choices=RELIABILITIES
+    )
+    transport: str = parameter('auto', 'Which form of the camera topic to use', choices=TRANSPORTS)
+
+
+@dataclass(frozen=True)
+class CaptionerParameters(InputParameters):
+    model: str = parameter('', 'Model folder; empty for the shipped model', live=True)
+    runtime: str = parameter('onnx', 'What executes the model', choices=RUNTIMES, live=True)
+    threads: int = parameter(1, 'CPU threads for the model', (1, 256), live=True)
+    enabled: bool = parameter(True, 'While false, input is ignored', live=True)
+    joints: tuple[str, ...] = parameter(
+        (), "This robot's names for the model's joints, in order; empty for the model's", live=True
+    )
+    flip: bool = parameter(False, 'The camera sends its bottom row first', live=True)
+    completion: str = parameter(
+        '', "What ends an action; empty for the model's", choices=('', *COMPLETIONS), live=True
+    )
+    settle: float = _threshold('settle')
+    joint_threshold: float = _threshold('joint_threshold')
+    image_threshold: float = _threshold('image_threshold')
+    min_duration: float = _threshold('min_duration')
+    max_duration: float = _threshold('max_duration')
+    unsure_below: float = parameter(
+        0.8, 'Confidence below which caption_info has the level WARN', (0, 1), live=True
+    )
+    withhold_below: float = parameter(
+        0.0, 'Confidence below which a sentence goes to caption_info only', (0, 1), live=True
+    )
+
+    def stream(self, base: StreamSettings) -> StreamSettings:
+        thresholds = {name: value for name in _THRESHOLDS if (value := getattr(self, name))}
+        return base.changed(self.joints, self.completion, thresholds, self.flip)
+
+
+@dataclass(frozen=True)
+class RecorderParameters(InputParameters):
+    out: str = parameter('', 'Folder for the new bag; empty for a name made of date and time')
+    raw: bool = parameter(False, 'Store images as they come, and not as JPEG')
+    jpeg_quality: int = parameter(messages.JPEG_QUALITY, 'Quality of the JPEG images', (1, 100))
+
+
+@dataclass(frozen=True)
+class SimParameters:
+    simulator: str = parameter(Backend.simulator, 'Which simulator to use', choices=SIMULATORS)
+    mode: str = parameter(
+        'drive',
+        'Build our scene and act in it, or only publish yours',
+        choices=('drive', 'observe'),
+    )
+    speed: float = parameter(1.0, 'Simulated seconds per real second', (0.01, 1000), live=True)
+    compressed: bool = parameter(False, 'Publish JPEG in place of raw images')
+    wait_for: int = parameter(
+        0, 'Subscribers that camera and joints need before the start', (0, 99)
+    )
+    autoplay: bool = parameter(True, 'Act by itself between commands', live=True)
+    condition: str = parameter('V6-C6-O9', 'Objects and colours, as for generate')
+    split: str = parameter('validation', 'Which sentences to act out', choices=SPLITS)
+    episodes: int = parameter(0, 'Actions after which to exit; 0 for no end', (0, MAX_INT))
+    seed: int = parameter(-1, 'Seed of the scenes and motions; -1 for a random one', (-1, MAX_INT))
+    scene: str = parameter('', 'YAML file that replaces parts of the shipped scene')
+    host: str = parameter(Backend.host, "CoppeliaSim's host")
+    port: int = parameter(Backend.port, "CoppeliaSim's ZMQ port", (1, 65535))
+    scene_file: str = parameter('', 'The .ttt file that PyRep opens')
+    sensor: str = parameter('', 'Observe mode: name of the vision sensor')
+    joints: tuple[str, ...] = parameter((), 'Observe mode: names of the joints')
+    frame_rate: float = parameter(5.0, 'Observe mode: frames per simulated second', (0.1, 1000))

@@ -1,0 +1,133 @@
+"""A simulator as the bridge sees it: a source of ticks that connects again when it is lost."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.conditions import PAPER_VOCABULARY, Curriculum, Sentence
+from compgen_ros.language.vocabulary import NOTHING
+from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.director import Director
+from compgen_ros.sim.scene import Scene
+from compgen_ros.sim.world import Observer, SimulatorLostError, Tick, World
+
+_MAX_COMMANDS = 16
+_LIVE = 2**16  # in the seed, so that no live run repeats generated data
+_STALL = 2.0
+
+
+class DrivenRun:
+    """Our scene, acted out. After a loss, the scene is built again and the count goes on."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        scene: Scene,
+        curriculum: Curriculum,
+        seed: int,
+        episodes: int | None,
+    ) -> None:
+        self.names: Sequence[str] = scene.arm.names
+        self.focal_length = scene.camera.focal_length
+        self.period = 1 / scene.rate
+        self.autoplay = True
+        self.finished = self._paused = False
+        self._backend, self._scene, self._curriculum = backend, scene, curriculum
+        self._seed, self._episodes, self._done = seed, episodes, 0
+        self._commands: deque[Sentence] = deque()
+        self._world: World | None = None
+        self._director: Director | None = None
+        self._ticks: Iterator[Tick] = iter(())
+
+    def command(self, text: str) -> None:
+        """Queue a sentence to act out, or raise the reason for refusing it."""
+        action, colour, shape = PAPER_VOCABULARY.words(text)
+        if len(self._commands) >= _MAX_COMMANDS:
+            raise CompgenError(f'{_MAX_COMMANDS} commands are waiting already')
+        self._commands.append((action, colour, shape))
+
+    def connect(self) -> tuple[World, Director]:
+        if self._world is None or self._director is None:
+            self._world = self._backend.open_world(self._scene)
+            seed = (self._seed, _LIVE, self._done)
+            self._director = Director(self._scene, self._world, self._curriculum, seed)
+            self._ticks = self._director.run(commands=self._commands)
+        return self._world, self._director
+
+    def step(self) -> Tick | None:
+        """Return None while the simulator is paused."""
+        try:
+            world, director = self.connect()
+            director.autoplay = self.autoplay
+            tick = None if world.paused() else next(self._ticks)
+        except SimulatorLostError:
+            self.close()
+            raise
+        self._done += bool(tick and tick.label and tick.label.sentence != NOTHING)
+        self.finished = self._done == self._episodes
+        self._paused = tick is None
+        return tick
+
+    def hold_up(self) -> str | None:
+        return 'The simulation is paused. Press play.' if self._paused else None
+
+    def close(self) -> None:
+        world, self._world, self._director = self._world, None, None
+        if world:
+            world.close()
+
+
+class ObservedRun:
+    """The user's own scene, which is only read."""
+
+    def __init__(self, backend: Backend, sensor: str, joints: Sequence[str], rate: float) -> None:
+        if not sensor:
+            raise CompgenError("Observe mode needs the parameter sensor: a vision sensor's name.")
+        self.names = [name.rpartition('/')[2] for name in joints]
+        self.focal_length = 0.0
+        self.period = 0.05
+        self.autoplay = self.finished = False
+        self._backend, self._sensor, self._joints, self._rate = backend, sensor, joints, rate
+        self._observer: Observer | None = None
+        self._time = self._framed = -float('inf')
+        self._advanced = time.monotonic()
+
+    def command(self, text: str) -> None:
+        raise CompgenError('in observe mode, the scene moves its own arm')
+
+    def connect(self) -> Observer:
+        if self._observer is None:
+            self._observer = self._backend.open_observer(self._sensor, self._joints)
+            self.focal_length, self.period = self._observer.focal_length, self._observer.period
+        return self._observer
+
+    def step(self) -> Tick | None:
+        """Return None while simulation time stands still."""
+        try:
+            return self._read(self.connect())
+        except SimulatorLostError:
+            self.close()
+            raise
+
+    def _read(self, observer: Observer) -> Tick | None:
+        now = observer.advance()
+        if now is None or now == self._time:
+            return None
+        self._time, self._advanced = now, time.monotonic()
+        image = None
+        if not 0 <= now - self._framed < 1 / self._rate - self.period / 2:
+            image = observer.image()
+            self._framed = self._framed if image is None else now
+        return Tick(now, observer.joints(), image)
+
+    def hold_up(self) -> str | None:
+        stalled = self._observer and time.monotonic() - self._advanced > _STALL
+        return 'The simulation is paused or stopped. Press play.' if stalled else None
+
+    def close(self) -> None:
+        observer, self._observer = self._observer, None
+        if observer:
+            observer.close()

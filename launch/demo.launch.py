@@ -1,0 +1,16 @@
+"""The simulator and the captioner, and with record:=DIR the recorder."""
+
+from launch import LaunchDescription
+
+from compgen_ros.nodes import launching
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            *launching.common(use_sim_time=True),
+            *launching.captioner(),
+            *launching.recorder(optional=True),
+            *launching.simulator(listeners=1),
+        ]
+    )
