@@ -15,7 +15,7 @@ endif
 
 .PHONY: demo test opengl
 
-demo: opengl $(VENV)/demo.installed
+demo: opengl $(VENV)/$(if $(findstring --simulator,$(ARGS)),simulators,demo).installed
 	@$(BIN)/compgen-ros demo $(ARGS)
 
 test: opengl $(VENV)/test.installed
@@ -25,7 +25,8 @@ test: opengl $(VENV)/test.installed
 	$(BIN)/lint-imports
 	$(BIN)/python -m pytest $(ARGS)
 
-$(VENV)/demo.installed: EXTRAS := sim,coppeliasim
+$(VENV)/demo.installed: EXTRAS := sim
+$(VENV)/simulators.installed: EXTRAS := sim,coppeliasim
 $(VENV)/test.installed: EXTRAS := sim,coppeliasim,train,test
 $(VENV)/%.installed: setup.py constraints.txt $(VENV)/$(FLAVOUR).made
 	@echo 'Installing compgen_ros[$(EXTRAS)$(ROS_EXTRA)] into $(VENV)' >&2

@@ -61,8 +61,16 @@ setup(
             'torch>=2.5',
             'torchvision',
         ],
-        'coppeliasim': ['coppeliasim-zmqremoteapi-client>=2.0.4'],
-        'test': ['hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff', 'types-PyYAML'],
+        'coppeliasim': ['coppeliasim-zmqremoteapi-client>=2.0.4', 'scipy'],
+        'test': [
+            'hypothesis',
+            'import-linter',
+            'mypy',
+            'pybullet',
+            'pytest',
+            'ruff',
+            'types-PyYAML',
+        ],
     },
     entry_points={
         'console_scripts': [

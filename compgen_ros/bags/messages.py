@@ -86,8 +86,13 @@ def image(seconds: float, rgb: np.ndarray) -> bytes:
 
 def jpeg(header: Any, rgb: np.ndarray, quality: int = JPEG_QUALITY) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, quality]
-    data = cv2.imencode('.jpg', cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].ravel()
-    return _serialise(COMPRESSED_IMAGE, header, 'rgb8; jpeg compressed bgr8', data)
+    data = cv2.imencode('.jpg', cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1]
+    return compressed_image(header, 'jpeg', data.tobytes())
+
+
+def compressed_image(header: Any, codec: str, data: bytes) -> bytes:
+    description = f'rgb8; {codec} compressed bgr8'
+    return _serialise(COMPRESSED_IMAGE, header, description, np.frombuffer(data, np.uint8))
 
 
 def camera_info(seconds: float, size: tuple[int, int], focal_length: float) -> bytes:

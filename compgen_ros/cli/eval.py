@@ -19,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_model(parser)
     parser.add_argument('--labels', type=Path, metavar='CSV', help="in place of the bags' own")
     parser.add_argument('--report', type=Path, metavar='DIR', help='write DIR/index.html')
+    parser.add_argument(
+        '--given-boundaries',
+        action='store_true',
+        help="use the labels' start and end, not the detector's",
+    )
     shared.add_json(parser)
 
 
@@ -28,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     recordings = open_recordings(options.bags, shared.topics(options))
     bags = [recording.bag for recording in recordings]
     labels = LabelFile(options.labels, bags, model.config.vocabulary) if options.labels else None
-    result = evaluate(model, recordings, settings, labels)
+    result = evaluate(model, recordings, settings, labels, options.given_boundaries)
     if options.json:
         print(json.dumps(result.summary()))
     else:

@@ -4,8 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
+from compgen_ros.cli import options as shared
 from compgen_ros.cli.options import at_least
 from compgen_ros.language.conditions import SPLITS, curriculum
+from compgen_ros.language.rules import read_rules
 from compgen_ros.sim.generate import Recipe, generate
 
 
@@ -27,9 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="in test splits: all of the condition's pairs, or the paper's four",
     )
     parser.add_argument('--scene', type=Path, help='YAML that replaces parts of the shipped scene')
+    parser.add_argument(
+        '--rules', type=Path, help="a rules file of the paper's; --condition then gives only V"
+    )
+    shared.add_simulator(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     lessons = curriculum(options.condition, options.split, options.distractors)
-    recipe = Recipe(lessons, options.split, options.episodes, options.seed, options.scene)
-    generate(recipe, options.out, options.jobs)
+    if options.rules:
+        lessons = read_rules(options.rules, lessons.visible)
+    backend = shared.backend(options)
+    recipe = Recipe(lessons, options.split, options.episodes, options.seed, options.scene, backend)
+    generate(recipe, options.out, options.jobs if backend.simulator == 'mujoco' else 1)

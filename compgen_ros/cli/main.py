@@ -1,15 +1,16 @@
 """The entry point: the one place that turns expected errors into a message and an exit status."""
 
 import argparse
-import importlib
+import keyword
 import logging
 import os
 import shlex
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from compgen_ros import __version__
-from compgen_ros.errors import CompgenError
+from compgen_ros.errors import CompgenError, require
 
 VERBS = {
     'demo': 'run the simulator and the captioner, and print each caption beside the truth',
@@ -19,7 +20,14 @@ VERBS = {
     'caption': 'caption the actions in a bag',
     'train': 'train a model on labelled bags',
     'eval': 'score a model on labelled bags',
+    'import': "turn the paper's data folders into bags, or its checkpoints into models",
+    'check-sim': 'try everything that we rely on in your CoppeliaSim',
 }
+
+
+def _verb_module(name: str) -> ModuleType:
+    module = name.replace('-', '_') + '_' * keyword.iskeyword(name)
+    return require(f'compgen_ros.cli.{module}', 'sim')
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,9 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.getLogger('compgen_ros').setLevel(logging.INFO)
     try:
         for name, purpose in VERBS.items():
-            verb = verbs.add_parser(name, help=purpose, description=f'{purpose.capitalize()}.')
+            verb = verbs.add_parser(name, help=purpose, description=purpose)
             if name in arguments[:1]:  # only the chosen verb's imports are paid for
-                module = importlib.import_module(f'compgen_ros.cli.{name.replace("-", "_")}')
+                module = _verb_module(name)
                 module.add_arguments(verb)
                 verb.set_defaults(run=module.run, command=shlex.join([parser.prog, *arguments]))
         options = parser.parse_args(arguments)

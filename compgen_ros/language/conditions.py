@@ -17,6 +17,8 @@ PUT_DOWN, PICKED_UP, PUSHED_LEFT, PUSHED_RIGHT = ACTIONS = (
 )
 OBJECTS = ('apple', 'banana', 'cup', 'football', 'book', 'pylon', 'bottle', 'star', 'ring')
 COLOURS = ('red', 'green', 'blue', 'yellow', 'white', 'brown')
+AUTHORS_WORDS = (*ACTIONS, *OBJECTS, *COLOURS)
+PAPER_JOINTS = tuple(f'mp_joint{number}' for number in range(1, 7))
 
 PAPER_VOCABULARY = Vocabulary(
     (

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from compgen_ros.errors import CompgenError
+from compgen_ros.errors import CompgenError, require
+from compgen_ros.sim.coppelia.api import Api
+from compgen_ros.sim.coppelia.observe import CoppeliaObserver
 from compgen_ros.sim.scene import Scene
 from compgen_ros.sim.world import Observer, World
 
@@ -20,9 +22,24 @@ class Backend:
     scene_file: str = ''
 
     def open_world(self, scene: Scene) -> World:
-        from compgen_ros.sim.mujoco_world import MujocoWorld
-
-        return MujocoWorld(scene)
+        if self.simulator == 'mujoco':
+            return require('compgen_ros.sim.mujoco_world', 'sim').MujocoWorld(scene)
+        drive = require('compgen_ros.sim.coppelia.drive', 'coppeliasim')
+        return drive.CoppeliaWorld(self.open_api(), scene)
 
     def open_observer(self, sensor: str, joints: Sequence[str]) -> Observer:
-        raise CompgenError('Observe mode is for the simulators coppeliasim and pyrep.')
+        if self.simulator == 'pyrep' and not self.scene_file:
+            raise CompgenError('To observe with PyRep, set scene_file to your .ttt file.')
+        api = self.open_api()
+        if self.simulator == 'pyrep':  # it has no window in which to press play
+            api.start()
+        return CoppeliaObserver(api, sensor, joints)
+
+    def open_api(self) -> Api:
+        if self.simulator == 'coppeliasim':
+            module = require('compgen_ros.sim.coppelia.zmq_api', 'coppeliasim')
+            return module.ZmqApi(self.host, self.port)
+        if self.simulator == 'pyrep':
+            module = require('compgen_ros.sim.coppelia.pyrep_api', 'coppeliasim')
+            return module.PyRepApi(self.scene_file)
+        raise CompgenError(f'This needs the simulator coppeliasim or pyrep, not {self.simulator}.')

@@ -8,6 +8,7 @@ import hashlib
 import multiprocessing
 import shutil
 import signal
+import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -115,6 +116,8 @@ def _write_shard(recipe: Recipe, out: Path, shard: int) -> int:
         BagWriter(partial, final.name) as bag,
     ):
         for tick in Director(scene, world, recipe.curriculum, seed).run(episodes):
+            while world.paused():
+                time.sleep(0.1)
             parts = tick_messages(tick, scene.arm.names, scene.camera.focal_length, True)
             for topic, data in parts:
                 bag.write(f'/{topic}', kinds[topic], tick.time, data)

@@ -7,10 +7,9 @@ import numpy as np
 from compgen_ros.language.conditions import MAX_VISIBLE
 from compgen_ros.sim.geometry import AXES
 from compgen_ros.sim.meshes import Mesh
-from compgen_ros.sim.scene import Colour, Scene
+from compgen_ros.sim.scene import FLOOR, OBJECT_INERTIA, OBJECT_MASS, WALL, Colour, Scene
 
 PHYSICS_STEP = 0.005
-OBJECT_MASS = 0.2
 # So much inertia that no contact slows the arm: it moves as told, and tells nothing by its joints.
 _UNSTOPPABLE = 1e6
 # Bits for contype and conaffinity: objects meet everything; the arm and the table do not meet.
@@ -56,8 +55,8 @@ def _add_room(scene: Scene, assets: Element, world: Element) -> None:
     _add(world, 'camera', name='camera', fovy=np.degrees(scene.camera.vertical_fov))
     _add(world, 'light', directional='true', castshadow='false')
     _add(world, 'geom', name='floor', type='plane', size=(0, 0, 1), group=3, **_SOLID)
-    _add(world, 'geom', name='tiles', type='box', size=(2.5, 6, 0.01), pos=(0, 0, -0.01), **_PAINT)
-    _add(world, 'geom', name='wall', type='box', size=(0.01, 9, 3), pos=(-2.5, 0, 2), **_PAINT)
+    _add(world, 'geom', name='tiles', type='box', size=FLOOR[0] / 2, pos=FLOOR[1], **_PAINT)
+    _add(world, 'geom', name='wall', type='box', size=WALL[0] / 2, pos=WALL[1], **_PAINT)
     size, centre = scene.table_size / 2, scene.table_top()
     _add(world, 'geom', name='table', type='box', size=size, pos=centre, **_SOLID)
     legs = _add_mesh(assets, 'legs', scene.table_legs())
@@ -90,7 +89,7 @@ def _add_objects(scene: Scene, assets: Element, world: Element, equality: Elemen
     for slot in range(MAX_VISIBLE):
         body = _add(world, 'body', name=f'slot {slot}', pos=(slot, 0, 5))
         _add(body, 'joint', type='free')
-        _add(body, 'inertial', pos=(0, 0, 0), mass=OBJECT_MASS, diaginertia=[5e-4] * 3)
+        _add(body, 'inertial', pos=(0, 0, 0), mass=OBJECT_MASS, diaginertia=[OBJECT_INERTIA] * 3)
         for name, shape in scene.shapes.items():
             _add(body, 'geom', name=f'{slot} {name} body', type='mesh', mesh=f'{name} body')
             if shape.trim:

@@ -20,6 +20,10 @@ from compgen_ros.sim.geometry import shift, turn
 
 FORMAT_VERSION = 1
 TABLE_THICKNESS = 0.04
+OBJECT_MASS, OBJECT_INERTIA = 0.2, 5e-4
+# Each a box's size and centre.
+FLOOR = np.array([[5, 12, 0.02], [0, 0, -0.008]])
+WALL = np.array([[0.02, 18, 6], [-2.5, 0, 2]])
 Colour = tuple[float, ...]
 
 
@@ -59,6 +63,10 @@ class Camera:
     @property
     def vertical_fov(self) -> float:
         return 2 * math.atan(self.size[1] / 2 / self.focal_length)
+
+    @property
+    def widest_fov(self) -> float:
+        return float(max(self.fov, self.vertical_fov))
 
 
 @dataclass(frozen=True)

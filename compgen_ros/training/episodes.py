@@ -28,15 +28,15 @@ class Labelled:
 
 
 def read_labels(
-    recording: Recording, settings: StreamSettings, label_file: LabelFile | None
+    recording: Recording, settings: StreamSettings, label_file: LabelFile | None, snap: bool = True
 ) -> Labelled:
-    """Where the detector finds much the same boundaries, its own are used, as they will be live."""
+    """With `snap`, boundaries close to the detector's become those, as they will be live."""
     actions = recording.detect(settings, labels=label_file is None)
     labels = list(label_file.of(recording.bag) if label_file else recording.labels_of(actions))
     pairs = match(actions, labels)
     for i, j in pairs.items():
         start, end = actions[i].start, actions[i].end
-        if max(abs(start - labels[j].start), abs(end - labels[j].end)) <= _SAME_BOUNDARY:
+        if snap and max(abs(start - labels[j].start), abs(end - labels[j].end)) <= _SAME_BOUNDARY:
             labels[j] = dataclasses.replace(labels[j], start=start, end=end)
     labels.sort(key=lambda label: label.start)
     return Labelled(recording, labels, len(actions) - len(pairs))

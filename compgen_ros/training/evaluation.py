@@ -15,15 +15,19 @@ from compgen_ros.language.vocabulary import NOTHING, Vocabulary
 from compgen_ros.model.captioning import Caption, Captioner, Model
 from compgen_ros.stream.notices import Notices
 from compgen_ros.stream.settings import StreamSettings
-from compgen_ros.training.episodes import check_words
+from compgen_ros.training.episodes import check_words, read_labels
 
 
 def caption_recording(
-    model: Model, recording: Recording, settings: StreamSettings, labels: bool = False
+    model: Model,
+    recording: Recording,
+    settings: StreamSettings,
+    labels: bool = False,
+    spans: Sequence[Label] | None = None,
 ) -> Iterator[Caption]:
     """Every action's caption, `nothing` included."""
     notices = Notices()
-    events = recording.replay(settings, labels=labels, notices=notices)
+    events = recording.replay(settings, spans, labels=labels, notices=notices)
     return Captioner(model, notices).captions(events)
 
 
@@ -123,11 +127,17 @@ def evaluate(
     recordings: Sequence[Recording],
     settings: StreamSettings,
     label_file: LabelFile | None = None,
+    given_boundaries: bool = False,
 ) -> Evaluation:
     vocabulary = model.config.vocabulary
 
     def outcomes_in(recording: Recording) -> list[Outcome]:
-        captions = list(caption_recording(model, recording, settings, labels=label_file is None))
+        spans = (
+            read_labels(recording, settings, label_file, snap=False).labels
+            if given_boundaries
+            else None
+        )
+        captions = list(caption_recording(model, recording, settings, label_file is None, spans))
         labels = label_file.of(recording.bag) if label_file else recording.labels_of(captions)
         check_words(recording, labels, vocabulary)
         pairs = match(captions, labels)

@@ -41,8 +41,8 @@ def write_report(folder: Path, result: Evaluation, model: Path, settings: Stream
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Caption evaluation</title>',
         f'<style>{_STYLE}</style><h1>{result.sentences.value:.1%} of sentences are right</h1>',
-        f'<p>Model {escape(str(model))} on {len(result.episodes)} actions in {bags} bag(s), with '
-        'boundaries found by the detector. Intervals are 95% (Wilson).</p><h2>Accuracy</h2>',
+        f'<p>Model {escape(str(model))} on {len(result.episodes)} actions in {bags} bag(s). '
+        'Intervals are 95% (Wilson).</p><h2>Accuracy</h2>',
         _shares('Sentences and words', {'sentence': result.sentences, **result.slots}),
         _shares('By training', _by_training(result, model)),
         _shares('No caption for "nothing"', result.silence),
