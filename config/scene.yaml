@@ -29,6 +29,7 @@ motion:
   pause: null  # a halt in mid-action
   return_home: false
   nothing: 0.2  # share of motions that handle no object
+  fumble: 0.04  # share of actions that are aimed badly, and so fail
 
 arm:
   base: [0, 0, 0.75]

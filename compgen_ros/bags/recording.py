@@ -71,11 +71,12 @@ class Recording:
         images: bool = True,
         labels: bool = False,
         notices: Notices | None = None,
+        quiet: bool = False,
     ) -> Iterator[Event]:
         """Stream the bag's actions: those detected, or else the given `spans`.
 
         Without `images`, only the actions' ends come out, which is much faster. With `labels`,
-        they are collected on the way for `labels_of`.
+        they are collected on the way for `labels_of`. Faults become the bag's warnings, unless `quiet`.
         """
         notices = notices or Notices()
         stream = ActionStream(settings, notices, spans)
@@ -96,15 +97,15 @@ class Recording:
             else:
                 self._collect_label(stream, time, message, notices)
         yield from stream.close()
-        for text in notices.recent().values():
+        for text in () if quiet else notices.recent().values():
             self.bag.warn(f'{self.bag.path}: {text}')
         if lack := stream.merger.lack():
             raise CompgenError(
                 f'{self.bag.path}: {lack}'.replace('the joints parameter', '--joints')
             )
 
-    def detect(self, settings: StreamSettings, labels: bool = False) -> list[End]:
-        events = self.replay(settings, images=False, labels=labels)
+    def detect(self, settings: StreamSettings, labels: bool = False, quiet: bool = False) -> list[End]:
+        events = self.replay(settings, images=False, labels=labels, quiet=quiet)
         return [event for event in events if isinstance(event, End) and not event.dropped]
 
     @property
@@ -154,18 +155,17 @@ class Recording:
 
     def _choose(self, given: str | None, kinds: Sequence[str], option: str) -> str | None:
         candidates = self._candidates(kinds)
-        listed = ', '.join(candidates) or 'none'
         if given:
             for name in candidates:
                 if name.lstrip('/') == given.lstrip('/'):
                     return name
             raise CompgenError(
                 f'{self.bag.path} has no {" or ".join(kinds)} messages on {given}. '
-                f'Topics that have: {listed}.'
+                f'Topics that have: {", ".join(candidates) or "none"}.'
             )
         candidates = [name for name in candidates if name.split('/')[-1] not in _OWN_OUTPUT]
         if len(candidates) > 1:
-            raise CompgenError(f'{self.bag.path} has {listed}. Choose one with {option}.')
+            raise CompgenError(f'{self.bag.path} has {", ".join(candidates)}. Choose one with {option}.')
         return candidates[0] if candidates else None
 
     def _need(self, topic: str | None, what: str) -> str:

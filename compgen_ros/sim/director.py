@@ -65,6 +65,7 @@ class Director:
             yield tick
             done += bool(tick.label and tick.label.sentence != NOTHING)
             if done == episodes:
+                yield from self._performer.wait(_SETTLE)  # the rest of the last rest
                 return
 
     def _perform(self, commands: deque[Sentence] | None) -> Iterator[Tick]:
@@ -113,7 +114,7 @@ class Director:
         self._performer.arrange(others if empty else [target, *others])
         yield from self._performer.wait(_SETTLE)
         if not empty:
-            yield from self._act(action, 0)
+            yield from self._act(action, fumble=self._rng.random() < self._scene.motion.fumble)
             return
         yield from self._label(self._attempt(action, plan, None), None, _EMPTY[action])
         if action == PICKED_UP:
@@ -154,16 +155,18 @@ class Director:
             [target] = scatter(self._scene, self._rng, [(colour, shape)], others)
         performer.arrange([target, *others])
         yield from performer.wait(_SETTLE)
-        yield from self._act(first, 0)
+        yield from self._act(first, fumble=False)
         if action == PUT_DOWN and performer.held is not None:
             yield from self._put_down()
 
-    def _act(self, action: str, index: int) -> Iterator[Tick]:
-        others = self._performer.items()
-        target = others.pop(index)
+    def _act(self, action: str, fumble: bool) -> Iterator[Tick]:
+        """Act on the first object."""
+        target, *others = self._performer.items()
         plan = self._plan(action, target, others, False, tries=50)
+        if fumble:
+            plan = self._performer.planner.fumble(plan, target)
         sentence = (action, target.colour, target.shape)
-        yield from self._label(self._attempt(action, plan, index), sentence, FAILED)
+        yield from self._label(self._attempt(action, plan, 0), sentence, FAILED)
 
     def _put_down(self, absent: np.ndarray | None = None) -> Iterator[Tick]:
         performer = self._performer

@@ -96,7 +96,13 @@ class Performer:
     def _width_between_fingers(self, item: Item) -> float | None:
         """The opening at which a finger touches the object, or None if they would miss it."""
         arm, points = self._scene.arm, self.in_hand_frame(item)
-        points = points[points[:, 2] < 0]  # above the fingertips
+        # The part above the fingertips: vertices, and the places where edges cross that level.
+        faces = self._scene.shapes[item.shape].body.faces
+        a, b = points[faces.ravel()], points[np.roll(faces, 1, axis=1).ravel()]
+        crossing = (a[:, 2] < 0) & (b[:, 2] >= 0)
+        a, b = a[crossing], b[crossing]
+        crossings = a + (b - a) * a[:, 2:] / (a[:, 2:] - b[:, 2:])
+        points = np.vstack([points[points[:, 2] < 0], crossings])
         if not len(points) or (points[:, :2].min(0) > 0).any() or (points[:, :2].max(0) < 0).any():
             return None
         width = 2 * float(np.abs(points[:, 1]).max())

@@ -78,6 +78,7 @@ class Motion:
     pause: tuple[float, float] | None
     return_home: bool
     nothing: float
+    fumble: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,19 @@ class Planner:
         clear = self._clear(others, point[:2] - reach, point[:2] + reach, _HAND_RADIUS)
         return Plan([self._above(point), point], [self._above(point)], clear)
 
+    def fumble(self, plan: Plan, target: Item) -> Plan:
+        """Spoil a plan: a grasp closes just above the target, and a push stops just short of it."""
+        points, gap = outline(self._scene, target), self._rng.uniform(0.005, 0.03)
+        if plan.after:
+            grasp = plan.before[1].copy()
+            grasp[2] = points[:, 2].max() + gap
+            return Plan([self._above(grasp), grasp], [self._above(grasp)], plan.clear)
+        above, start, end, _ = plan.before
+        length = np.linalg.norm(end[:2] - start[:2])
+        room = ((points[:, :2] - start[:2]) @ (end[:2] - start[:2]) / length).min()
+        stop = start + (end - start) * max(room - _HAND_RADIUS - gap, 0.01) / length
+        return Plan([above, start, stop, self._above(stop)], [], plan.clear)
+
     def put(self, held: np.ndarray, others: Sequence[Item]) -> Plan:
         """Carry to a random spot and lower until `held`, points in the hand's frame, touch down."""
         place = self._rng.uniform(*self._scene.area)

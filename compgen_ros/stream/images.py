@@ -80,7 +80,7 @@ def _check_size(width: int, height: int) -> None:
 def _decode_compressed(data: np.ndarray) -> np.ndarray:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter('ignore', PIL.Image.DecompressionBombWarning)
+            warnings.simplefilter('ignore')  # about size and damage, which we judge ourselves
             header = PIL.Image.open(io.BytesIO(data.data), formats=('JPEG', 'PNG', 'WEBP', 'TIFF'))
     except PIL.Image.DecompressionBombError as error:
         raise BadImageError(f'A frame is refused: it has over {MAX_PIXELS:,} pixels.') from error

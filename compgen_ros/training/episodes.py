@@ -87,7 +87,7 @@ def fit_settle(
         """Labels that are not found as exactly one action."""
         count = 0
         for recording, labels in sample:
-            actions = recording.detect(candidate)
+            actions = recording.detect(candidate, quiet=True)
             pairs = match(actions, labels)
             rest = [action for i, action in enumerate(actions) if i not in pairs]
             count += len(labels) - len(pairs) + len(match(rest, labels))

@@ -1,0 +1,85 @@
+"""Small messages and streams that can be checked by hand."""
+
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from compgen_ros.bags import messages
+from compgen_ros.stream.actions import ActionStream, End, Frame
+from compgen_ros.stream.notices import Notices
+from compgen_ros.stream.settings import Detection, StreamSettings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def wait_until(condition, seconds=40, meanwhile=lambda: time.sleep(0.05)):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, 'timed out'
+        meanwhile()
+    return result
+
+
+def header(stamp):
+    return messages.camera_header(stamp)
+
+
+def image(stamp=1.0, data=bytes(3), encoding='rgb8', width=1, height=1, step=0, big=False):
+    sizes = {'width': width, 'height': height, 'step': step, 'is_bigendian': big}
+    return SimpleNamespace(header=header(stamp), data=bytes(data), encoding=encoding, **sizes)
+
+
+def compressed(data, description='jpeg'):
+    return SimpleNamespace(header=header(1.0), format=description, data=bytes(data))
+
+
+def joints(stamp, velocity=(), **positions):
+    values = {'name': list(positions), 'position': list(positions.values()), 'velocity': velocity}
+    return SimpleNamespace(header=header(stamp), **values)
+
+
+def times(start, end, rate):
+    return (np.arange(round(start * rate), round(end * rate)) / rate).tolist()
+
+
+def ramp(time, start=3.0, end=5.0):
+    """A joint that moves by one radian between two times."""
+    return float(np.clip((time - start) / (end - start), 0, 1))
+
+
+class Feed:
+    """An ActionStream that remembers what came out of it."""
+
+    def __init__(self, names=('a',), completion='motion', **thresholds):
+        self.notices = Notices()
+        settings = StreamSettings(tuple(names), (64, 64), 5, Detection(**thresholds), completion)
+        self.stream = ActionStream(settings, self.notices)
+        self.events = []
+
+    def joints(self, message, received=0.0):
+        self.events += self.stream.add_joints(message, received)
+
+    def image(self, message, received=0.0):
+        self.events += self.stream.add_image(message, received)
+
+    def play(self, position=ramp, start=1, end=8, camera=5):
+        """Joint `a` at 60 Hz, and a camera."""
+        for step, now in enumerate(times(start, end, 60)):
+            self.joints(joints(now, a=position(now)), now)
+            if step % (60 // camera) == 0:
+                self.image(image(now), now)
+        return self
+
+    @property
+    def actions(self):
+        return [event for event in self.events if isinstance(event, End) and not event.dropped]
+
+    @property
+    def frames(self):
+        return [event for event in self.events if isinstance(event, Frame)]
+
+    @property
+    def said(self):
+        return ' '.join(self.notices.recent().values())
