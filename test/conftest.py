@@ -17,6 +17,7 @@ os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
 os.environ['ROS_LOCALHOST_ONLY'] = '1' if os.environ.get('ROS_DISTRO') == 'humble' else '0'
 os.environ['ROS_DOMAIN_ID'] = str(1 + os.getpid() % 100)
 os.environ.pop('ROS_STATIC_PEERS', None)
+os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
 
 STANDINS = ROOT / 'test' / 'standins'
 
@@ -33,7 +34,16 @@ def inputs():
 def bag(tmp_path_factory):
     """Twelve labelled actions, and some `nothing`."""
     out = tmp_path_factory.mktemp('generated') / 'data'
-    options = ['--condition', 'V2-C6-O9', '--split', 'validation', '--episodes', '12', '--seed', '7']
+    options = [
+        '--condition',
+        'V2-C6-O9',
+        '--split',
+        'validation',
+        '--episodes',
+        '12',
+        '--seed',
+        '7',
+    ]
     assert main(['generate', str(out), *options, '--jobs', '1']) == 0
     return out / 'bag0000'
 
@@ -65,10 +75,8 @@ def ros(tmp_path):
 class StandIn:
     """The CoppeliaSim stand-in, as a process that can be killed and started again."""
 
-    def __init__(self):
-        with socket.socket() as probe:
-            probe.bind(('127.0.0.1', 0))
-            self.port = probe.getsockname()[1]
+    def __init__(self, port):
+        self.port = port
         self.process = None
 
     def start(self, *options):
@@ -96,9 +104,16 @@ class StandIn:
 
 
 @pytest.fixture
-def coppelia():
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(('127.0.0.1', 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def coppelia(free_port):
     pytest.importorskip('pybullet')
-    standin = StandIn()
+    standin = StandIn(free_port)
     yield standin
     standin.kill()
 

@@ -6,7 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from compgen_ros.bags import messages
+from compgen_ros.bags import messages, storage
+from compgen_ros.bags.reader import open_bags
+from compgen_ros.bags.writer import BagWriter
 from compgen_ros.stream.actions import ActionStream, End, Frame
 from compgen_ros.stream.notices import Notices
 from compgen_ros.stream.settings import Detection, StreamSettings
@@ -20,6 +22,20 @@ def wait_until(condition, seconds=40, meanwhile=lambda: time.sleep(0.05)):
         assert time.monotonic() < deadline, 'timed out'
         meanwhile()
     return result
+
+
+def rewrite(bag, out, change=lambda topic, message: None, end=float('inf')):
+    """Copy a bag. `change` gives an image's or joint state's new bytes, None, or b'' to drop it."""
+    with BagWriter(out) as writer:
+        for raw in storage.read(open_bags([bag])[0].files[0], None, print):
+            if raw.time * 1e-9 > end:
+                break
+            data = None
+            if raw.type in (messages.COMPRESSED_IMAGE, messages.JOINT_STATE):
+                data = change(raw.topic, messages.deserialise(raw.data, raw.type))
+            if data != b'':
+                writer.write(raw.topic, raw.type, raw.time * 1e-9, data or raw.data)
+    return out
 
 
 def header(stamp):

@@ -76,18 +76,26 @@ class Rig:
             self._publishers[topic] = self.node.create_publisher(message_class(kind), topic, qos)
         return self._publishers[topic]
 
+    @staticmethod
+    def message(kind):
+        return message_class(kind)()
+
     def say(self, topic, data, kind=messages.STRING):
         publisher = self.publisher(topic, kind)
         self.until(publisher.get_subscription_count)
         publisher.publish(data)
 
-    def play(self, bag, start=0, end=float('inf'), speed=12, best_effort=False):
+    def play(self, bag, start=0, end=float('inf'), speed=12, best_effort=False, subscribers=1):
         """Publish a bag's camera and joints, once each has a subscriber."""
         kinds = (messages.JOINT_STATE, messages.COMPRESSED_IMAGE)
         raws = storage.read(open_bags([bag])[0].files[0], None, print)
         raws = [raw for raw in raws if raw.type in kinds and start <= raw.time * 1e-9 < end]
-        publishers = {raw.topic: self.publisher(raw.topic[1:], raw.type, best_effort) for raw in raws}
-        self.until(lambda: all(p.get_subscription_count() for p in publishers.values()))
+        publishers = {
+            raw.topic: self.publisher(raw.topic[1:], raw.type, best_effort) for raw in raws
+        }
+        self.until(
+            lambda: all(p.get_subscription_count() >= subscribers for p in publishers.values())
+        )
         self.pause(0.5)  # the other side learns of the match a little later
         for raw, following in zip(raws, [*raws[1:], raws[-1]], strict=True):
             publishers[raw.topic].publish(raw.data)
@@ -108,7 +116,9 @@ class Rig:
         return future.result()
 
     def set(self, node, **values):
-        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
         return self.call(f'{node}/set_parameters', SetParameters, parameters=parameters).results[0]
 
     def get(self, node, name):

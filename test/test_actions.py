@@ -39,11 +39,15 @@ def test_frames_are_resampled_by_stamp_and_none_is_decoded_on_the_way(rate, fram
 def test_the_order_of_arrival_changes_nothing(lag, length):
     def run(lag):
         feed = Feed()
-        arrivals = [(now, feed.joints, joints(now, a=ramp(now, 3, 3 + length))) for now in times(1, 9, 20)]
+        arrivals = [
+            (now, feed.joints, joints(now, a=ramp(now, 3, 3 + length))) for now in times(1, 9, 20)
+        ]
         arrivals += [(now + lag, feed.image, image(now)) for now in times(2, 8, 5)]
         for received, add, message in sorted(arrivals, key=lambda arrival: arrival[0]):
             add(message, received)
-        return feed.actions, [(f.picture.time, f.reference.time, *f.joints, *f.velocity) for f in feed.frames]
+        return feed.actions, [
+            (f.picture.time, f.reference.time, *f.joints, *f.velocity) for f in feed.frames
+        ]
 
     assert len(run(0)[0]) == 1
     assert run(lag) == run(0)
@@ -139,7 +143,7 @@ def test_small_reordering_resets_nothing():
 
 def test_a_paused_simulation_continues_its_action_and_a_dead_one_loses_it():
     feed = Feed().play(end=4)
-    for now in times(4, 8, 60):  # the same stamps go on, an hour later
+    for now in times(4, 9, 60):  # the same stamps go on, an hour later
         feed.joints(joints(now, a=ramp(now)), 3600 + now)
     assert [round(action.end) for action in feed.actions] == [5]
     feed = Feed().play(end=4).play(lambda _: 0.5, start=20, end=23)

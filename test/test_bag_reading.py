@@ -72,7 +72,7 @@ def test_a_real_arm_bag_gives_its_motions_and_half_of_it_gives_half(inputs, cli,
     assert recording.bag.topics[recording.joint_topic].count == 1866
     arm = ','.join(name for name in recording.joint_names() if 'wheel' not in name)
     first = next(recording.bag.read([recording.joint_topic])).message.header.stamp.sec
-    [result] = cli('inspect', folder, '--joints', arm, '--settle', 1.2, '--json').json
+    [result] = cli('inspect', folder, '--joints', arm, '--settle', 1.5, '--json').json
     spans = [(action['start'] - first, action['end'] - first) for action in result['actions']]
     expected = [(27, 30), (36, 37), (43, 47), (54, 65), (70, 72), (81, 84), (86, 90)]
     assert np.allclose(spans, expected, atol=1.5)
@@ -94,19 +94,28 @@ def test_real_raw_and_compressed_frames_agree_and_depth_is_refused(inputs):
     raw, packed = list(frames('raw.bag')), list(frames('compressed.bag'))
     assert len(raw) == len(packed) >= 2
     for frame in raw:
-        assert min(np.abs(frame - other).mean() for other in packed if other.shape == frame.shape) < 4
+        twins = np.array([other for other in packed if other.shape == frame.shape])
+        error, swapped = (
+            np.abs(frame - t).mean((1, 2, 3)).min() for t in (twins, twins[..., ::-1])
+        )
+        assert error < 5, 'what JPEG loses'
+        assert error <= swapped
     [depth] = open_bags([inputs / 'bags' / 'cras-images-ros1' / 'compressedDepth.bag'])
     with pytest.raises(CompgenError, match='depth topic'):
         Recording(depth, Topics()).image_size()
 
 
 @pytest.mark.parametrize('storage', [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
-@pytest.mark.parametrize('mode', [CompressionMode.NONE, CompressionMode.FILE, CompressionMode.MESSAGE])
+@pytest.mark.parametrize(
+    'mode', [CompressionMode.NONE, CompressionMode.FILE, CompressionMode.MESSAGE]
+)
 def test_every_storage_and_compression_reads_with_or_without_metadata(tmp_path, storage, mode):
     path = write(tmp_path / 'bag', storage=storage, mode=mode).rename(tmp_path / 'odd #1?%20.bag')
     assert count(path) == (700, '')
     metadata = path / 'metadata.yaml'
-    metadata.write_text(metadata.read_text().replace('storage_identifier: ', 'storage_identifier: "" #'))
+    metadata.write_text(
+        metadata.read_text().replace('storage_identifier: ', 'storage_identifier: "" #')
+    )
     assert count(path)[0] == 700
     metadata.unlink()
     assert count(path) == (700, f'{path} has no usable metadata.yaml; reading its files directly.')
@@ -137,7 +146,9 @@ def test_rows_in_a_write_ahead_log_are_read_and_left_there(tmp_path):
     file = next(write(tmp_path / 'bag', storage=StoragePlugin.SQLITE3).glob('*.db3'))
     with contextlib.closing(sqlite3.connect(file)) as database:
         database.execute('PRAGMA journal_mode = WAL')
-        database.execute('INSERT INTO messages SELECT NULL, topic_id, timestamp, data FROM messages')
+        database.execute(
+            'INSERT INTO messages SELECT NULL, topic_id, timestamp, data FROM messages'
+        )
         database.commit()
         crashed = shutil.copytree(file.parent, tmp_path / 'crashed')
     before = snapshot(crashed)
@@ -154,7 +165,11 @@ def test_ros1_bags_read_compressed_and_cut_short(tmp_path, compression):
     with writer:
         topic = writer.add_connection('/arm', messages.JOINT_STATE, typestore=store)
         for now, data in STATES:
-            writer.write(topic, round(now * 1e9), messages.typestore().cdr_to_ros1(data, messages.JOINT_STATE))
+            writer.write(
+                topic,
+                round(now * 1e9),
+                messages.typestore().cdr_to_ros1(data, messages.JOINT_STATE),
+            )
     assert count(path) == (700, '')
     os.truncate(path, path.stat().st_size // 2)
     assert 100 < count(path)[0] < 700

@@ -134,7 +134,12 @@ def test_any_raw_frame_decodes_or_is_refused(encoding, layout, length):
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.sampled_from(['.jpg', '.png', '.webp', '.tiff']), st.integers(0, 200), st.binary(max_size=8), st.booleans())
+@given(
+    st.sampled_from(['.jpg', '.png', '.webp', '.tiff']),
+    st.integers(0, 200),
+    st.binary(max_size=8),
+    st.booleans(),
+)
 def test_any_damaged_file_decodes_or_is_refused(extension, place, junk, cut):
     data = packed(extension)
     data = data[:place] + junk + (b'' if cut else data[place + len(junk) :])

@@ -21,7 +21,9 @@ LABELS = [Label(1.5, 3.25, 'picked up red cup'), Label(1006.5, 1008, 'nothing')]
 
 
 def read(tmp_path, data, bags=(BAG,)):
-    (path := tmp_path / 'labels.csv').write_bytes(data if isinstance(data, bytes) else data.encode())
+    (path := tmp_path / 'labels.csv').write_bytes(
+        data if isinstance(data, bytes) else data.encode()
+    )
     return LabelFile(path, bags, PAPER_VOCABULARY).of(bags[0])
 
 
@@ -63,7 +65,9 @@ def test_several_bags_need_the_bag_column(tmp_path):
     bags = [BAG, Bag(Path('day2/bag'), [])]
     with pytest.raises(CompgenError, match='must name one of 2 bags'):
         read(tmp_path, PLAIN, bags)
-    write_label_file(path := tmp_path / 'two.csv', [Row(b.path, 1, 2 + i, 'nothing') for i, b in enumerate(bags)])
+    write_label_file(
+        path := tmp_path / 'two.csv', [Row(b.path, 1, 2 + i, 'nothing') for i, b in enumerate(bags)]
+    )
     assert [LabelFile(path, bags, PAPER_VOCABULARY).of(bag)[0].end for bag in bags] == [2, 3]
 
 
@@ -80,7 +84,12 @@ def test_a_spoken_label_belongs_to_the_action_in_progress_or_the_last(tmp_path, 
     with BagWriter(tmp_path / 'bag') as writer:
         for now in times(1, 20, 20):  # stamped in simulated time, and logged in wall time
             position = ramp(now) + ramp(now, 8, 10) + ramp(now, 14, 16)
-            writer.write('/arm', messages.JOINT_STATE, 1.7e9 + now, messages.joint_state(now, ['a'], [position]))
+            writer.write(
+                '/arm',
+                messages.JOINT_STATE,
+                1.7e9 + now,
+                messages.joint_state(now, ['a'], [position]),
+            )
             if now in said:
                 writer.write('/words', messages.STRING, 1.7e9 + now, messages.string(said[now]))
     actions = cli('inspect', tmp_path / 'bag', '--json').json[0]['actions']

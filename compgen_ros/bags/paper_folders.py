@@ -1,4 +1,4 @@
-"""Turns the paper's data folders, in the generator's or the trainer's layout, into labelled bags."""
+"""Turns the paper's data folders, in its generator's or its trainer's layout, into bags."""
 
 from __future__ import annotations
 

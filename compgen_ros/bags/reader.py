@@ -1,4 +1,4 @@
-"""Finds bags and streams their messages. The storage files count; metadata.yaml only checks them."""
+"""Finds bags and streams their messages, from the storage files: metadata.yaml only checks them."""
 
 from __future__ import annotations
 

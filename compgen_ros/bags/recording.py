@@ -76,7 +76,8 @@ class Recording:
         """Stream the bag's actions: those detected, or else the given `spans`.
 
         Without `images`, only the actions' ends come out, which is much faster. With `labels`,
-        they are collected on the way for `labels_of`. Faults become the bag's warnings, unless `quiet`.
+        they are collected on the way for `labels_of`. Faults become the bag's warnings,
+        unless `quiet`.
         """
         notices = notices or Notices()
         stream = ActionStream(settings, notices, spans)
@@ -104,7 +105,9 @@ class Recording:
                 f'{self.bag.path}: {lack}'.replace('the joints parameter', '--joints')
             )
 
-    def detect(self, settings: StreamSettings, labels: bool = False, quiet: bool = False) -> list[End]:
+    def detect(
+        self, settings: StreamSettings, labels: bool = False, quiet: bool = False
+    ) -> list[End]:
         events = self.replay(settings, images=False, labels=labels, quiet=quiet)
         return [event for event in events if isinstance(event, End) and not event.dropped]
 
@@ -165,7 +168,9 @@ class Recording:
             )
         candidates = [name for name in candidates if name.split('/')[-1] not in _OWN_OUTPUT]
         if len(candidates) > 1:
-            raise CompgenError(f'{self.bag.path} has {", ".join(candidates)}. Choose one with {option}.')
+            raise CompgenError(
+                f'{self.bag.path} has {", ".join(candidates)}. Choose one with {option}.'
+            )
         return candidates[0] if candidates else None
 
     def _need(self, topic: str | None, what: str) -> str:

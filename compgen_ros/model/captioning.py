@@ -120,8 +120,8 @@ class Captioner:
             outcome = 'gets no caption' if frames < MIN_FRAMES else 'may be captioned wrongly'
             self._notices.report(
                 'few frames',
-                f'Too few frames: the action at {action.start - action.shift:.2f} s has {frames} of '
-                f"the {expected} expected at {rate:g} Hz, and {outcome}. Check the camera's rate, "
-                'and send large images reliably or compressed.',
+                f'Too few frames: the action at {action.start - action.shift:.2f} s has {frames} '
+                f"of the {expected} expected at {rate:g} Hz, and {outcome}. Check the camera's "
+                'rate, and send large images reliably or compressed.',
             )
         return frames >= MIN_FRAMES

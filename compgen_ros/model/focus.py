@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, FocusSettings, ModelConfig
 from compgen_ros.model.gaze import ImageGaze, JointFeatures, JointGaze
+from compgen_ros.model.winograd import use_winograd
 from compgen_ros.stream.picture import THUMBNAIL_SCALE
 
 FEATURES = 256
@@ -41,7 +42,7 @@ class FocusNetwork(nn.Module):
 
     Motion words come from an LSTM that sees no pixels. It is trained first and then frozen, so
     the image learns only what motion leaves open (a grasp from a release, a hit from a miss), and
-    has no reason to guess the action from the object's look. A second LSTM says which frames matter.
+    has no reason to guess the action from the object's look. A second LSTM weighs the frames.
     """
 
     mean: Tensor
@@ -59,6 +60,7 @@ class FocusNetwork(nn.Module):
         resnet = torchvision.models.resnet18()
         resnet.conv1 = nn.Conv2d(4, 64, 7, 2, 3, bias=False)
         self.resnet = nn.Sequential(OrderedDict(list(resnet.named_children())[:7]))  # to layer3
+        use_winograd(self.resnet)
         self.where = nn.Conv2d(FEATURES, 1, 1)
         self.when = nn.Linear(FEATURES, len(self.sizes))
         self.words = nn.Linear(FEATURES, sum(self.sizes))

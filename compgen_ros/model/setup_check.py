@@ -50,8 +50,8 @@ class SetupCheck:
             off_centre = (value - (low + high) / 2 + np.pi) % (2 * np.pi) - np.pi
             if abs(off_centre) > (high - low) / 2 + _JOINT_MARGIN:
                 return (
-                    f'The joint {name} is at {value:.2f}, but stayed from {low:.2f} to {high:.2f} in '
-                    'training. The model seems made for another robot or task: train one with '
+                    f'The joint {name} is at {value:.2f}, but stayed from {low:.2f} to {high:.2f} '
+                    'in training. The model seems made for another robot or task: train one with '
                     '`compgen-ros train`.'
                 )
         return None

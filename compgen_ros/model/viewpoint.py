@@ -1,4 +1,4 @@
-"""Tells whether the camera still stands where it stood in training, by the scene's lasting edges."""
+"""Tells by the scene's lasting edges whether the camera stands where it stood in training."""
 
 from pathlib import Path
 

@@ -99,8 +99,8 @@ class CaptionerNode(BaseNode):
             if self._worker.backlog >= BACKLOG and (is_frame or not self._frames_queued):
                 self.notices.report(
                     'falling behind',
-                    f'The model is falling behind: {BACKLOG} frames wait, and new ones are dropped. '
-                    'Free the CPU, raise the threads parameter, or use a focus model.',
+                    f'The model is falling behind: {BACKLOG} frames wait, and new ones are '
+                    'dropped. Free the CPU, raise the threads parameter, or use a focus model.',
                 )
                 continue
             self._frames_queued = is_frame

@@ -115,9 +115,9 @@ class Input:
                 )
             qos = 'best-effort' if self._best_effort else 'reliable'
             return (
-                f'No message on {self.topic} for {silence:.0f} s, although it has {len(publishers)} '
-                f'publisher(s) of {self._kind} ({qos}). Is the source paused or dead? Large images '
-                'may need the Fast DDS profile config/fastdds.xml.'
+                f'No message on {self.topic} for {silence:.0f} s, although it has '
+                f'{len(publishers)} publisher(s) of {self._kind} ({qos}). Is the source paused or '
+                'dead? Large images may need the Fast DDS profile config/fastdds.xml.'
             )
         kinds = {kind for _, kind in self._offers}
         if others := self._node.get_publishers_info_by_topic(self._base):

@@ -22,7 +22,7 @@ Attempt = Generator[Tick, None, bool]
 
 
 class Performer:
-    """A grasp holds by fixing the object to the hand, if the closing fingers find it between them."""
+    """A grasp fixes the object to the hand, if the closing fingers find it between them."""
 
     def __init__(self, scene: Scene, world: World, rng: np.random.Generator) -> None:
         self._scene, self._world, self._rng = scene, world, rng

@@ -184,7 +184,11 @@ class ActionStream:
         return self._passed is not None and self._passed.time >= time - 1e-6
 
     def _has_all_frames(self, action: Action) -> bool:
-        if self.latest is None or self._reaches(action.end) or self._seen() > action.end + _PATIENCE:
+        if (
+            self.latest is None
+            or self._reaches(action.end)
+            or self._seen() > action.end + _PATIENCE
+        ):
             return True
         return bool(self._waiting) and self._waiting[0].time > action.end + 2 * self._period
 

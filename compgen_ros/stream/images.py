@@ -105,8 +105,8 @@ def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:
     step = message.step or row
     if step < row or data.size < step * height:
         raise BadImageError(
-            f'A {width}x{height} {encoding} frame with step {step} has {data.size} bytes, but needs '
-            f'{max(step, row) * height}, in rows of at least {row}. Check the camera driver.'
+            f'A {width}x{height} {encoding} frame with step {step} has {data.size} bytes, but '
+            f'needs {max(step, row) * height}, in rows of at least {row}. Check the camera driver.'
         )
     rows = data[: step * height].reshape(height, step)[:, :row]
     if depth == 2:

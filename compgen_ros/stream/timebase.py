@@ -43,13 +43,13 @@ class Timebase:
             stamp = received
         if self.now is not None and stamp + self.shift < self.now - _RESTART:
             back = self.now - stamp - self.shift
-            self.shift += back + _GAP_AFTER_RESTART
+            self.shift += round(back) + _GAP_AFTER_RESTART
             self._offsets.clear()
             self._notices.report(
                 'restart',
                 f'The stamps of the {name} went back by {back:.1f} s, as when a bag loops or a '
                 f'simulator restarts. Starting afresh; in a bag, times from here on are given as '
-                f'stamp + {self.shift:.3f} s. If this goes on, two publishers use different clocks.',
+                f'stamp + {self.shift:.0f} s. If this goes on, two publishers differ in clock.',
             )
         time = stamp + self.shift
         self.now, self._received = time if self.now is None else max(time, self.now), received
@@ -75,8 +75,8 @@ class Timebase:
         if len(self._offsets) == self._offsets.maxlen and min(self._offsets) > _LASTING_OFFSET:
             self._notices.report(
                 'clock offset',
-                f'The stamps of the {name} are {offset:+.1f} s from those of the joints, so arrival '
-                'times are used. Give all publishers one clock, and the same use_sim_time.',
+                f'The stamps of the {name} are {offset:+.1f} s from those of the joints, so '
+                'arrival times are used. Give all publishers one clock, and the same use_sim_time.',
             )
             return arrival
         return arrival if abs(offset) > _OTHER_CLOCK else stamp + self.shift

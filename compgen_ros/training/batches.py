@@ -54,14 +54,21 @@ class Dataset:
         valid = pad_sequence([torch.ones(len(r)) for r in rows], batch_first=True)
         return pad_sequence(motions, batch_first=True), valid, rows
 
-    def batch(self, indices: Sequence[int], network: Network, device: torch.device) -> Batch:
-        """In training, `focus` gets a few augmented frames, mostly those it expects to matter."""
+    def batch(
+        self,
+        indices: Sequence[int],
+        network: Network,
+        device: torch.device,
+        frames: int | None = None,
+    ) -> Batch:
+        """`focus` gets at most so many `frames`; in training only a few, which are augmented."""
         focus = isinstance(network, FocusNetwork)
         motion, valid, rows = self.motion(indices, thin=focus and network.training)
         motion, valid = motion.to(device), valid.to(device)
         seen = valid
-        if isinstance(network, FocusNetwork) and network.training:
-            seen = _choose_frames(network, motion, valid)
+        frames = _FRAMES_SEEN if network.training else frames
+        if isinstance(network, FocusNetwork) and frames:
+            seen = _choose_frames(network, motion, valid, frames)
         chosen = (r[mask[: len(r)] > 0].numpy() for r, mask in zip(rows, seen.cpu(), strict=True))
         loaded = [self.clips[i].load('images', r) for i, r in zip(indices, chosen, strict=True)]
         images = torch.from_numpy(np.concatenate(loaded)).to(device)
@@ -73,9 +80,13 @@ class Dataset:
 
 
 @torch.no_grad()
-def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor) -> Tensor:
+def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor, count: int) -> Tensor:
+    """Those that it expects to matter; in training, by chance, and now and then another."""
     relevance = network.relevance(motion).masked_fill(valid[..., None] == 0, -torch.inf)
     uniform = valid / valid.sum(1, keepdim=True)
     chances = relevance.softmax(1).mean(2).lerp(uniform, _EXPLORATION)
-    picks = torch.multinomial(chances + 1e-12, min(_FRAMES_SEEN, valid.shape[1]))
+    count = min(count, valid.shape[1])
+    picks = (
+        torch.multinomial(chances + 1e-12, count) if network.training else chances.topk(count)[1]
+    )
     return torch.zeros_like(valid).scatter(1, picks, 1.0) * valid

@@ -1,5 +1,6 @@
 """Finds where and when an action changed the scene for good: that is where the hand was."""
 
+import itertools
 from collections.abc import Sequence
 
 import cv2
@@ -28,7 +29,7 @@ def lasting_changes(frames: Sequence[Inputs]) -> np.ndarray:
     last_old = len(values) - 1 - as_at_start[::-1].argmax(0)
     first_new = as_at_end.argmax(0)
 
-    steps = zip(thumbnails, thumbnails[1:], strict=False)
+    steps = itertools.pairwise(thumbnails)
     progress = np.cumsum([0, *(np.count_nonzero(difference(a, b) > CHANGED) for a, b in steps)])
     progress = progress / max(progress[-1], 1)
     midway = (progress[last_old] > _EARLY) & (progress[first_new] < _LATE)

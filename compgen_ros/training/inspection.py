@@ -52,7 +52,8 @@ def find_actions(recording: Recording, settings: StreamSettings) -> list[Found]:
     sentences = {i: labels[j].sentence for i, j in match(actions, labels).items()}
     if unmatched := len(labels) - len(sentences):
         recording.bag.warn(
-            f'{recording.bag.path}: {unmatched} labels match no detected action. Try another --settle.'
+            f'{recording.bag.path}: {unmatched} labels match no detected action. '
+            'Try another --settle.'
         )
     pauses = sorted(b.start - a.end for a, b in itertools.pairwise(actions))
     short = [pause for pause in pauses if pause < pauses[len(pauses) * 3 // 4] / 2]

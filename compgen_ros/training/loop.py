@@ -6,6 +6,7 @@ import copy
 import logging
 import math
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ from compgen_ros.training.validation import validate
 _log = logging.getLogger(__name__)
 _CHECKPOINT_SECONDS = 60
 _PAPER_RATE, _FOCUS_RATE = 1e-3, 1.5e-3
+# The share of the run for which the first layers of `focus` learn. Afterwards no gradient has to
+# reach them, which saves a third of the time.
+_HORIZONS = {('resnet.conv1', 'resnet.bn1', 'resnet.layer1'): 0.3, ('resnet.layer2',): 0.75}
+_CHECKED_FRAMES = 6  # of each validation action, in choosing among the epochs of `focus`
 
 
 class Loop:
@@ -37,9 +42,10 @@ class Loop:
         self._per_epoch = math.ceil(len(prepared.training) / job.batch_size)
         self.epochs = job.epochs_for(prepared.config.architecture, self._per_epoch)
         self._steps = self.epochs * self._per_epoch
-        free = [parameter for parameter in network.parameters() if parameter.requires_grad]
         # Without decay, as for `paper`, AdamW is Adam.
-        self._optimiser = torch.optim.AdamW(free, weight_decay=0.05 * self._focus, fused=True)
+        self._optimiser = torch.optim.AdamW(
+            self._groups(), weight_decay=0.05 * self._focus, fused=True
+        )
         self._scaler = torch.amp.GradScaler(enabled=team.device.type == 'cuda')
         self._step = 0
         self._losses: list[float] = []
@@ -50,7 +56,7 @@ class Loop:
 
     def run(self, logs: Path) -> None:
         """Train, and leave the network as it was after its best epoch."""
-        shared = self._team.share(self._network)
+        self._team.copy_leader(self._network)
         leads = self._team.leads
         board = SummaryWriter(str(logs), purge_step=self._step + 1) if leads else None
         saved = time.monotonic()
@@ -59,7 +65,7 @@ class Loop:
             for _ in tqdm(
                 steps, 'train', self._steps, initial=self._step, disable=not leads, mininterval=1
             ):
-                self._train_step(shared)
+                self._train_step()
                 if board is None:
                     continue
                 board.add_scalar('training/loss', self._losses[-1], self._step)
@@ -74,13 +80,24 @@ class Loop:
             board.close()
             self._network.load_state_dict(self._best)
 
-    def _rate(self) -> float:
-        if not self._focus:
-            return _PAPER_RATE
-        done = (self._step + 1) / (self._steps + 1)
-        return _FOCUS_RATE * min(done / 0.05, (1 - done) / 0.95)
+    def _groups(self) -> list[dict[str, Any]]:
+        groups = defaultdict(list)
+        for name, parameter in self._network.named_parameters():
+            if parameter.requires_grad:
+                ends = (end for names, end in _HORIZONS.items() if name.startswith(names))
+                groups[next(ends, 1.0) if self._focus else 1.0].append(parameter)
+        return [{'params': parameters, 'horizon': end} for end, parameters in groups.items()]
 
-    def _train_step(self, shared: torch.nn.Module) -> None:
+    def _schedule(self) -> None:
+        """`focus` warms up, and then each layer's rate falls to zero at its horizon."""
+        done = (self._step + 1) / (self._steps + 1)
+        for group in self._optimiser.param_groups:
+            share = min(done / 0.05, (group['horizon'] - done) / (group['horizon'] - 0.05))
+            group['lr'] = _FOCUS_RATE * max(share, 0) if self._focus else _PAPER_RATE
+            for parameter in group['params']:
+                parameter.requires_grad_(group['lr'] > 0)
+
+    def _train_step(self) -> None:
         job, team, data = self._job, self._team, self._prepared.training
         epoch, place = divmod(self._step, self._per_epoch)
         order = np.random.default_rng([job.seed, epoch]).permutation(len(data))
@@ -89,15 +106,15 @@ class Loop:
         )
         torch.manual_seed(hash((job.seed, self._step, team.rank)) % 2**63)
         self._network.train()
+        self._schedule()
         batch = data.batch(indices[team.rank :: team.size].tolist(), self._network, team.device)
         with torch.autocast(team.device.type, enabled=self._scaler.is_enabled()):
-            loss, _ = shared(*batch)
+            loss, _ = self._network(*batch)
         if not (loss.isfinite() or self._scaler.is_enabled()):
             raise CompgenError(f'The loss is {loss} at step {self._step}. Try another --seed.')
-        for group in self._optimiser.param_groups:
-            group['lr'] = self._rate()
         self._optimiser.zero_grad()
         self._scaler.scale(loss).backward()
+        team.average_gradients(self._network)
         if self._focus:
             self._scaler.unscale_(self._optimiser)
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5)
@@ -108,7 +125,7 @@ class Loop:
 
     def _end_epoch(self, board: SummaryWriter) -> None:
         data, vocabulary = self._prepared.validation, self._prepared.config.vocabulary
-        result = validate(self._network, data, vocabulary, self._team.device)
+        result = validate(self._network, data, vocabulary, self._team.device, _CHECKED_FRAMES)
         scores = {'words': result.word_accuracy, 'sentences': result.sentence_accuracy}
         if all(scores['words'] >= earlier['words'] for earlier in self.history):
             self._best = copy.deepcopy(self._network.state_dict())

@@ -27,7 +27,8 @@ _MEANINGS = {
 }
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin: 0 2rem 1rem 0; display: inline-table; vertical-align: top }
+table { border-collapse: collapse; margin: 0 2rem 1rem 0; display: inline-table;
+  vertical-align: top }
 caption { font-weight: 600; text-align: left }
 td, th { padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child { text-align: left; font-weight: 400 }

@@ -36,11 +36,22 @@ class Team:
         if self.size > 1 and self.leads:
             distributed.barrier()
 
-    def share(self, network: nn.Module) -> nn.Module:
-        """The network, with its gradients averaged over the team."""
-        if self.size == 1:
-            return network
-        return nn.parallel.DistributedDataParallel(network, broadcast_buffers=False)
+    def copy_leader(self, network: nn.Module) -> None:
+        if self.size > 1:
+            for tensor in network.state_dict().values():
+                shared = tensor.contiguous()
+                distributed.broadcast(shared, 0)
+                tensor.copy_(shared)
+
+    def average_gradients(self, network: nn.Module) -> None:
+        """In place of DistributedDataParallel, which does not let layers freeze on the way."""
+        if self.size > 1:
+            gradients = [p.grad for p in network.parameters() if p.grad is not None]
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+            distributed.all_reduce(flat)
+            means = flat.split([gradient.numel() for gradient in gradients])
+            for gradient, mean in zip(gradients, means, strict=True):
+                gradient.copy_(mean.view(gradient.shape))
 
     def close(self) -> None:
         if self.size > 1:

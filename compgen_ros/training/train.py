@@ -97,6 +97,6 @@ def _write_card(job: Job, command: str, prepared: Prepared, loop: Loop, result: 
         f'It was trained for {loop.epochs} epochs on {len(prepared.training)} labelled motions, '
         f'with seed {job.seed}.\nOn {len(prepared.validation)} others, which also chose the epoch, '
         f'it gets {result.word_accuracy:.1%} of the words and {result.sentence_accuracy:.1%} of '
-        f'the sentences right.\n`{TRAINING_FILE}` lists the sentences and the scores of each epoch.\n',
+        f'the sentences right.\n`{TRAINING_FILE}` lists the sentences, and the scores by epoch.\n',
         encoding='utf-8',
     )

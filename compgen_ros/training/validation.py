@@ -64,9 +64,15 @@ class Validation:
 
 @torch.no_grad()
 def validate(
-    network: Network, data: Dataset, vocabulary: Vocabulary, device: torch.device
+    network: Network,
+    data: Dataset,
+    vocabulary: Vocabulary,
+    device: torch.device,
+    frames: int | None = None,
 ) -> Validation:
+    """With `frames`, `focus` sees only so many of each action's, which is faster."""
     network.eval()
     groups = torch.arange(len(data)).split(4)
-    logits = [network(*data.batch(group.tolist(), network, device))[1].cpu() for group in groups]
+    batches = (data.batch(group.tolist(), network, device, frames) for group in groups)
+    logits = [network(*batch)[1].cpu() for batch in batches]
     return Validation(vocabulary, torch.cat(logits).numpy(), data.words.numpy())

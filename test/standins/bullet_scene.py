@@ -143,7 +143,9 @@ class BulletScene:
                     moves.append((body, before[:3, 3], pose[:3, 3] - before[:3, 3], split(pose)[1]))
         for substep in range(1, SUBSTEPS + 1):
             for body, start, way, turn in moves:
-                physics.resetBasePositionAndOrientation(body, start + way * substep / SUBSTEPS, turn)
+                physics.resetBasePositionAndOrientation(
+                    body, start + way * substep / SUBSTEPS, turn
+                )
             physics.stepSimulation()
         self.time += STEP
         for handle, thing in self.things.items():
@@ -167,14 +169,21 @@ class BulletScene:
             if thing.kind == SHAPE and thing.visible:
                 if each not in self._visuals:
                     self._visuals[each] = self._make_visual(thing)
-                self._picture.resetBasePositionAndOrientation(self._visuals[each], *split(self.pose(each)))
+                self._picture.resetBasePositionAndOrientation(
+                    self._visuals[each], *split(self.pose(each))
+                )
         sensor, pose = self.things[handle], self.pose(handle)
         width, height = sensor.size
         vertical = 2 * math.atan(math.tan(sensor.fov / 2) * height / max(sensor.size))
         view = bullet.computeViewMatrix(pose[:3, 3], pose[:3, 3] + pose[:3, 2], pose[:3, 1])
         lens = bullet.computeProjectionMatrixFOV(math.degrees(vertical), width / height, 0.05, 12)
         rgba = self._picture.getCameraImage(
-            width, height, view, lens, renderer=bullet.ER_TINY_RENDERER, flags=bullet.ER_NO_SEGMENTATION_MASK
+            width,
+            height,
+            view,
+            lens,
+            renderer=bullet.ER_TINY_RENDERER,
+            flags=bullet.ER_NO_SEGMENTATION_MASK,
         )[2]
         sensor.image = np.array(rgba, np.uint8).reshape(height, width, 4)[..., :3]
 
@@ -188,12 +197,18 @@ class BulletScene:
         physics, key = self._physics, thing.triangles.tobytes()
         if key not in self._hulls:
             points = np.unique(thing.triangles.reshape(-1, 3), axis=0)
-            self._hulls[key] = physics.createCollisionShape(bullet.GEOM_MESH, vertices=points.tolist())
-        body = physics.createMultiBody(0 if thing.static else thing.mass, self._hulls[key], -1, *split(pose))
+            self._hulls[key] = physics.createCollisionShape(
+                bullet.GEOM_MESH, vertices=points.tolist()
+            )
+        body = physics.createMultiBody(
+            0 if thing.static else thing.mass, self._hulls[key], -1, *split(pose)
+        )
         physics.changeDynamics(body, -1, lateralFriction=0.7)
         if not thing.static:
             inertia = [thing.inertia] * 3
-            physics.changeDynamics(body, -1, localInertiaDiagonal=inertia, angularDamping=thing.damping)
+            physics.changeDynamics(
+                body, -1, localInertiaDiagonal=inertia, angularDamping=thing.damping
+            )
         if not thing.respondable:
             physics.setCollisionFilterGroupMask(body, -1, 0, 0)
         return body

@@ -250,12 +250,14 @@ class Server:
             if not sum(kind[0] != '=' for kind in kinds) <= len(args) <= len(kinds):
                 raise Refused('the function requires another number of arguments')
             if not all(map(fits, args, kinds)):
-                raise Refused('one of the function\'s argument type is not correct')
+                raise Refused("one of the function's argument type is not correct")
             result = getattr(self.sim, name)(*args)
         except Refused as refusal:
             where = '1254: in sim._getObject' if name == 'getObject' else f'354: in {func}'
             return {'err': f'{where}: {refusal}.'}
-        return {'ret': {} if result is None else list(result) if type(result) is tuple else [result]}
+        return {
+            'ret': {} if result is None else list(result) if type(result) is tuple else [result]
+        }
 
     def idle(self):
         """The simulation runs on by itself unless a client that is still remembered steps it."""

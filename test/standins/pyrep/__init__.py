@@ -14,7 +14,9 @@ from types import SimpleNamespace
 import numpy as np
 from bullet_scene import JOINT, SENSOR, SHAPE, STEP, BulletScene, Refused, Thing, box_triangles
 
-ObjectType = enum.Enum('ObjectType', {'ALL': -2, 'SHAPE': SHAPE, 'JOINT': JOINT, 'VISION_SENSOR': SENSOR})
+ObjectType = enum.Enum(
+    'ObjectType', {'ALL': -2, 'SHAPE': SHAPE, 'JOINT': JOINT, 'VISION_SENSOR': SENSOR}
+)
 PrimitiveShape = enum.Enum('PrimitiveShape', {'CUBOID': 0})
 RenderMode = enum.Enum('RenderMode', {'OPENGL': 0, 'OPENGL3': 7})
 _process = SimpleNamespace(scene=None, thread=None)
@@ -38,7 +40,9 @@ def _plain(values, kind):
 class PyRep:
     running = False
 
-    def launch(self, scene_file='', headless=False, responsive_ui=False, blocking=False, verbosity=None):
+    def launch(
+        self, scene_file='', headless=False, responsive_ui=False, blocking=False, verbosity=None
+    ):
         if scene_file and not Path(scene_file).is_file():
             raise PyRepError(f'Scene file does not exist: {scene_file}')
         assert _process.scene is None, 'one instance per process'
@@ -141,20 +145,34 @@ class Joint(Object):
 class Shape(Object):
     @staticmethod
     def create(
-        type, size, mass=1.0, backface_culling=False, visible_edges=False, smooth=False, respondable=True,
-        static=False, renderable=True, position=None, orientation=None, color=None,
-    ):  # fmt: skip
+        type,
+        size,
+        mass=1.0,
+        backface_culling=False,
+        visible_edges=False,
+        smooth=False,
+        respondable=True,
+        static=False,
+        renderable=True,
+        position=None,
+        orientation=None,
+        color=None,
+    ):
         assert type is PrimitiveShape.CUBOID
         flags = {'static': static, 'respondable': respondable, 'visible': renderable}
         triangles = box_triangles(_plain(size, float))
         return Shape(_scene().add(Thing(SHAPE, 'Cuboid', triangles=triangles, mass=mass, **flags)))
 
     @staticmethod
-    def create_mesh(vertices, indices, shading_angle=None, backface_culling=False, visible_edges=False):
+    def create_mesh(
+        vertices, indices, shading_angle=None, backface_culling=False, visible_edges=False
+    ):
         points = np.reshape(_plain(vertices, float), (-1, 3))
         frame = np.eye(4)[:, [1, 2, 0, 3]]
         frame[:3, 3] = (points.min(0) + points.max(0)) / 2
-        triangles = ((points - frame[:3, 3]) @ frame[:3, :3])[np.reshape(_plain(indices, int), (-1, 3))]
+        triangles = ((points - frame[:3, 3]) @ frame[:3, :3])[
+            np.reshape(_plain(indices, int), (-1, 3))
+        ]
         shape = Thing(SHAPE, 'Shape', frame, triangles=triangles, shading=shading_angle or 0.35)
         return Shape(_scene().add(shape))
 
@@ -174,13 +192,27 @@ class Shape(Object):
 class VisionSensor(Object):
     @staticmethod
     def create(
-        resolution, explicit_handling=False, perspective_mode=True, show_volume_not_detecting=True,
-        show_volume_detecting=True, passive=False, use_local_lights=False, show_fog=True,
-        near_clipping_plane=0.01, far_clipping_plane=10.0, view_angle=60.0, ortho_size=1.0,
-        sensor_size=None, render_mode=RenderMode.OPENGL3, position=None, orientation=None,
-    ):  # fmt: skip
+        resolution,
+        explicit_handling=False,
+        perspective_mode=True,
+        show_volume_not_detecting=True,
+        show_volume_detecting=True,
+        passive=False,
+        use_local_lights=False,
+        show_fog=True,
+        near_clipping_plane=0.01,
+        far_clipping_plane=10.0,
+        view_angle=60.0,
+        ortho_size=1.0,
+        sensor_size=None,
+        render_mode=RenderMode.OPENGL3,
+        position=None,
+        orientation=None,
+    ):
         optics = {'size': tuple(_plain(resolution, int)), 'fov': math.radians(view_angle)}
-        return VisionSensor(_scene().add(Thing(SENSOR, 'Sensor', explicit=explicit_handling, **optics)))
+        return VisionSensor(
+            _scene().add(Thing(SENSOR, 'Sensor', explicit=explicit_handling, **optics))
+        )
 
     def handle_explicitly(self):
         if not self._thing.explicit:
@@ -207,5 +239,12 @@ def simSetEngineFloatParameter(parameter, objectHandle, val):
 
 sim = sys.modules[__name__]
 sim_bullet_body_angulardamping = 6005
-for _name in ('backend', 'const', 'errors', 'objects.object', 'objects.shape', 'objects.vision_sensor'):
+for _name in (
+    'backend',
+    'const',
+    'errors',
+    'objects.object',
+    'objects.shape',
+    'objects.vision_sensor',
+):
     sys.modules[f'pyrep.{_name}'] = sys.modules[__name__]

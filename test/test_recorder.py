@@ -1,0 +1,57 @@
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+from compgen_ros.bags import messages
+from compgen_ros.bags.reader import open_bags
+
+FRAME = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+
+
+def send(ros, count, best_effort=False):
+    camera = ros.publisher('camera/image_raw', messages.IMAGE, best_effort)
+    joints = ros.publisher('joint_states', messages.JOINT_STATE, best_effort)
+    ros.until(lambda: camera.get_subscription_count() and joints.get_subscription_count())
+    ros.pause(1)
+    for i in range(count):
+        camera.publish(messages.image(1 + i, FRAME))
+        joints.publish(messages.joint_state(1 + i, ['a'], np.zeros(1)))
+        ros.pause(0.03)
+
+
+def read(path):
+    [bag] = open_bags([path])
+    kinds = [bag.topics[record.topic].type for record in bag.read(bag.topics)]
+    return {kind: kinds.count(kind) for kind in kinds}, bag.warnings
+
+
+@pytest.mark.parametrize(
+    ('signals', 'raw'),
+    [([signal.SIGINT], False), ([signal.SIGTERM], True), ([signal.SIGINT, signal.SIGINT], False)],
+)
+def test_a_signal_leaves_a_whole_bag(ros, tmp_path, signals, raw):
+    node = ros.start('recorder', out=str(tmp_path / 'bag'), raw=raw)
+    send(ros, 20, best_effort=raw)
+    node.stop(*signals)
+    image = messages.IMAGE if raw else messages.COMPRESSED_IMAGE
+    assert read(tmp_path / 'bag') == ({image: 20, messages.JOINT_STATE: 20}, [])
+    assert f'20 on {ros.namespace}/joint_states' in node.log
+
+
+def test_a_kill_loses_at_most_two_seconds_and_the_bag_is_never_overwritten(ros, tmp_path):
+    topics = [f'--{name}-topic={ros.namespace}/{topic}' for name, topic in
+              {'image': 'camera/image_raw', 'joint': 'joint_states'}.items()]  # fmt: skip
+    command = sys.executable, '-m', 'compgen_ros', 'record', tmp_path / 'bag', *topics
+    node = ros.run(*command)
+    send(ros, 20)
+    ros.pause(2)
+    node.kill()
+    node.wait()
+    again = ros.run(*command)
+    assert again.wait(60) == 2
+    assert 'never overwritten' in again.log
+    counts, warnings = read(tmp_path / 'bag')
+    assert list(counts.values()) == [20, 20]
+    assert any('cut short' in warning for warning in warnings)

@@ -1,0 +1,123 @@
+import dataclasses
+from collections import deque
+
+import numpy as np
+import pytest
+import yaml
+from helpers import ROOT
+
+from compgen_ros.bags.recording import Topics, open_recordings
+from compgen_ros.language.conditions import HELD_OUT, curriculum
+from compgen_ros.model.config import ModelConfig, model_folder
+from compgen_ros.sim import generate
+from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.director import Director
+from compgen_ros.sim.scene import Scene
+from compgen_ros.training.episodes import read_labels
+
+
+@pytest.fixture
+def blind():
+    """A MuJoCo world that draws nothing, which is much faster."""
+    world = Backend().open_world(Scene.load())
+    world.image = lambda: None
+    yield world
+    world.close()
+
+
+def with_motion(**changes):
+    scene = Scene.load()
+    return dataclasses.replace(scene, motion=dataclasses.replace(scene.motion, **changes))
+
+
+def labels_in(path):
+    stream = ModelConfig.load(model_folder(None)).stream
+    recordings = open_recordings([path], Topics())
+    return [label for r in recordings for label in read_labels(r, stream, None).labels]
+
+
+def test_every_label_agrees_with_what_the_objects_did(blind):
+    director = Director(Scene.load(), blind, curriculum('V6-C6-O9', 'train'), seed=3)
+    history, arms, verbs, notes = {}, [], set(), set()
+    for tick in director.run(60):
+        items = director._performer.items()
+        history[round(tick.time, 2)] = items
+        arms.append(tick.joints)
+        assert len(items) == 6
+        if not tick.label:
+            continue
+        if tick.label.sentence == 'nothing':
+            notes.add(tick.label.note)
+            continue
+        before, after = (history[round(t, 2)][0] for t in (tick.label.start, tick.label.end))
+        *verb, colour, shape = tick.label.sentence.split()
+        _, right, up = (after.pose - before.pose)[:3, 3]
+        progress = {'left': -right, 'right': right, 'up': up, 'down': -up}[verb[1]]
+        assert (colour, shape) == (after.colour, after.shape)
+        assert progress >= 0.04
+        verbs.add(verb[1])
+    assert len(verbs) == 4
+    assert {'air', 'empty push', 'empty grasp', 'empty release'} <= notes
+    assert np.abs(np.diff(arms, axis=0)).max() < 0.3, 'the arm never jumps'
+
+
+def test_a_failed_attempt_is_labelled_nothing(blind):
+    scene = with_motion(fumble=1.0, nothing=0.0)
+    ticks = Director(scene, blind, curriculum('V1-C6-O9', 'train'), seed=0).run()
+    labels = (tick.label for tick in ticks if tick.label)
+    assert {(next(labels).note) for _ in range(8)} == {'failed'}
+
+
+def test_commands_are_acted_out_with_what_they_presuppose(blind):
+    director = Director(Scene.load(), blind, curriculum('V6-C6-O9', 'train'), seed=1)
+    director.autoplay = False
+    commands = deque([('pushed left', 'yellow', 'banana'), ('put down', 'blue', 'star')])
+    said = [tick.label.sentence for tick in director.run(3, commands) if tick.label]
+    assert said == ['pushed left yellow banana', 'picked up blue star', 'put down blue star']
+
+
+def test_generated_data_depends_on_the_seed_alone_and_resumes(cli, tmp_path):
+    def run(name, *options):
+        cli('generate', tmp_path / name, '--split', 'heldout', '--episodes', 2, *options)
+        return (tmp_path / name / 'bag0000' / 'bag0000_0.mcap').read_bytes()
+
+    first = run('a', '--jobs', 1)
+    (tmp_path / 'a' / 'bag0000').rename(tmp_path / 'a' / '.bag0000')  # as a kill leaves it
+    assert run('a', '--jobs', 2) == first
+    assert run('b', '--seed', 1) != first
+    sentences = [label.sentence for label in labels_in(tmp_path / 'a') if not label.note]
+    assert len(sentences) == 2
+    assert set(sentences) <= set(map(' '.join, HELD_OUT))
+    assert 'never overwritten' in cli('generate', tmp_path / 'a', status=2).err
+
+
+def test_episodes_are_shared_out_over_bags():
+    recipe = generate.Recipe(curriculum('V1-C6-O9', 'train'), 'train', 120, 0)
+    assert [generate._episodes_in(recipe, shard) for shard in range(3)] == [50, 50, 20]
+
+
+def test_rules_files_decide_what_is_generated(cli, tmp_path):
+    rules = tmp_path / 'rules.txt'
+    rules.write_text("star -  blue \n\nExceptions:\n'.* star' - pick  left\n\n")
+    cli('generate', tmp_path / 'out', '--rules', rules, '--episodes', 2, '--condition', 'V1-C6-O9')
+    said = {label.sentence for label in labels_in(tmp_path / 'out')}
+    assert said - {'nothing'} == {'pushed right blue star'}
+
+
+def test_the_second_robot_pauses_and_has_its_own_words(cli, tmp_path):
+    scene = ROOT / 'config' / 'second_robot' / 'scene.yaml'
+    cli('generate', tmp_path / 'out', '--scene', scene, '--episodes', 3, '--jobs', 1)
+    [split] = cli('inspect', tmp_path / 'out', '--json').json
+    [whole] = cli('inspect', tmp_path / 'out', '--settle', 1.5, '--json').json
+    assert len(split['actions']) > len(whole['actions']) >= 3
+    assert sum(' the ' in action['label'] for action in whole['actions']) == 3
+    assert whole['topics']['/camera/image_raw/compressed']['rate'] == 15
+    error = cli('caption', tmp_path / 'out', status=2).err
+    assert 'made for another robot' in error
+    assert 'shoulder_pan' in error
+
+
+def test_a_bad_scene_file_is_explained(cli, tmp_path):
+    (scene := tmp_path / 'scene.yaml').write_text(yaml.safe_dump({'camera': {'size': [1, 1]}}))
+    assert str(scene) in cli('generate', tmp_path / 'out', '--scene', scene, status=2).err
+    assert not (tmp_path / 'out').exists()

@@ -1,0 +1,136 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import safetensors.numpy
+import torch
+import yaml
+from helpers import wait_until
+
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.model.captioning import Model
+from compgen_ros.training import gaze_fit, start
+from compgen_ros.training.balance import imbalances
+
+SMALL = ['--no-pretrained', '--batch-size', '4']
+
+
+def losses(folder):
+    return [epoch['loss'] for epoch in json.loads((folder / 'training.json').read_text())['epochs']]
+
+
+@pytest.mark.parametrize(
+    'options', [[], ['--no-joints'], ['--arch', 'paper', '--width', 64]], ids=str
+)
+def test_the_loss_falls_and_both_runtimes_agree(cli, bag, tmp_path, options):
+    err = cli('train', bag, '--out', tmp_path / 'model', '--epochs', 6, *SMALL, *options).err
+    assert 'Fewer than 10 examples' in err
+    assert losses(tmp_path / 'model')[-1] < 0.9 * losses(tmp_path / 'model')[0]
+    assert list((tmp_path / 'model' / 'logs').glob('events.out.tfevents*'))
+    assert not (tmp_path / 'model' / 'work').exists()
+    assert bool(Model(tmp_path / 'model').config.stream.joints) != ('--no-joints' in options)
+    onnx, eager = (
+        cli(
+            'caption', bag, '--model', tmp_path / 'model', '--runtime', name, '--all', '--json'
+        ).json
+        for name in ('onnx', 'torch')
+    )
+    assert len(onnx) >= 12
+    assert onnx == [pytest.approx(line, abs=2e-3) for line in eager]
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(cli, bag, tmp_path):
+    def command(name):
+        return ['train', str(bag), '--out', str(tmp_path / name), '--epochs', '5', *SMALL]
+
+    with subprocess.Popen([sys.executable, '-m', 'compgen_ros', *command('killed')]) as process:
+        wait_until((tmp_path / 'killed' / 'work' / 'checkpoint.pt').exists, 120)
+        process.kill()
+    assert 'Add --resume' in cli(*command('killed'), status=2).err
+    assert 'first run' in cli(*command('killed'), '--resume', '--seed', 1, status=2).err
+    assert 'Resuming at step' in cli(*command('killed'), '--resume').err
+    cli(*command('whole'))
+    assert losses(tmp_path / 'killed') == pytest.approx(losses(tmp_path / 'whole'), rel=1e-3)
+    assert 'never overwritten' in cli(*command('whole'), status=2).err
+
+
+def test_two_processes_train_one_model_under_torchrun(bag, tmp_path, free_port):
+    torchrun = [sys.executable, '-m', 'torch.distributed.run', '--nproc-per-node', '2']
+    loopback = ['--master-addr', '127.0.0.1', '--master-port', str(free_port)]
+    train = [
+        '-m',
+        'compgen_ros',
+        'train',
+        bag,
+        '--out',
+        tmp_path / 'model',
+        '--epochs',
+        '4',
+        *SMALL,
+    ]
+    subprocess.run([*torchrun, *loopback, *train], check=True, timeout=300)
+    assert losses(tmp_path / 'model')[-1] < losses(tmp_path / 'model')[0]
+    assert Model(tmp_path / 'model').config.architecture == 'focus'
+
+
+def test_fine_tuning_learns_new_words_from_a_label_file(cli, bag, tmp_path):
+    vocabulary = PAPER_VOCABULARY.to_dict()
+    vocabulary['slots'][0]['words'][2] = 'nudged to the left the'
+    del vocabulary['slots'][1]
+    (tmp_path / 'words.yaml').write_text(yaml.safe_dump(vocabulary))
+    cli('inspect', bag, '--labels-out', tmp_path / 'old.csv')
+    text = (tmp_path / 'old.csv').read_text().replace('pushed left', 'Nudged to the left the')
+    for colour in PAPER_VOCABULARY.slots[1].words:
+        text = text.replace(f' {colour} ', ' ')
+    (tmp_path / 'labels.csv').write_text(text)
+
+    words, labels = ('--vocabulary', tmp_path / 'words.yaml'), ('--labels', tmp_path / 'labels.csv')
+    train = 'train', bag, '--out', tmp_path / 'model', '--from', 'shipped', '--epochs', 8, *words
+    assert 'the nearest is' in cli(*train, status=2).err
+    cli(*train, *labels)
+    [score] = cli('eval', bag, '--model', tmp_path / 'model', *labels, '--json').json
+    assert list(score['slot_accuracy']) == ['action', 'object']
+    assert score['sentence_accuracy'] > 0.7
+
+
+def test_a_gaze_that_finds_no_hand_is_retried_and_then_reported(cli, bag, tmp_path, monkeypatch):
+    monkeypatch.setattr(gaze_fit, '_descend', lambda gaze, *_: gaze.layers[-1].bias.add_(9))
+    with torch.no_grad():
+        err = cli('train', bag, '--out', tmp_path / 'model', *SMALL, status=2).err
+    assert err.count('The gaze covers 0%') == 3
+    assert 'did not find the hand in 3 tries' in err
+    assert not (tmp_path / 'model' / 'model.yaml').exists()
+
+
+def test_a_model_at_chance_is_not_handed_back_in_silence(cli, bag, tmp_path):
+    options = '--arch', 'paper', '--width', 64, '--epochs', 1, '--validation', bag, *SMALL
+    assert 'close to chance' in cli('train', bag, '--out', tmp_path / 'model', *options).err
+
+
+def test_words_that_always_occur_together_are_reported():
+    sentences = ['pushed left red cup', 'picked up red cup', 'picked up blue star'] * 10
+    report = ' '.join(imbalances(sentences, PAPER_VOCABULARY))
+    assert '"cup" with "red"' in report
+    assert '"star" with "picked up"' in report
+    assert '"cup" with "pushed left"' not in report
+    assert '"put down" (0)' in report
+
+
+def test_imagenet_weights_load_or_their_absence_is_explained(monkeypatch, tmp_path):
+    from torchvision.models import resnet18
+
+    from compgen_ros.model.weights import build_network
+
+    weights = {name: tensor.numpy() for name, tensor in resnet18().state_dict().items()}
+    safetensors.numpy.save_file(weights, tmp_path / 'file')
+    network = build_network(Model().config)
+    monkeypatch.setattr(start.huggingface_hub, 'hf_hub_download', lambda *_: tmp_path / 'file')
+    start.load_imagenet(network)
+    first = network.resnet.conv1.weight.detach().numpy()
+    assert (first[:, :3] == weights['conv1.weight']).all()
+    assert not first[:, 3].any()
+    monkeypatch.setattr(start.huggingface_hub, 'hf_hub_download', lambda *_: 1 / 0)
+    with pytest.raises(CompgenError, match='--no-pretrained'):
+        start.load_imagenet(network)
