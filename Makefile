@@ -23,7 +23,7 @@ test: opengl $(VENV)/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 $(VENV)/demo.installed: EXTRAS := sim
 $(VENV)/simulators.installed: EXTRAS := sim,coppeliasim

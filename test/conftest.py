@@ -18,6 +18,7 @@ os.environ['ROS_LOCALHOST_ONLY'] = '1' if os.environ.get('ROS_DISTRO') == 'humbl
 os.environ['ROS_DOMAIN_ID'] = str(1 + os.getpid() % 100)
 os.environ.pop('ROS_STATIC_PEERS', None)
 os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
+os.environ.setdefault('OMP_NUM_THREADS', '1')  # tests run side by side
 
 STANDINS = ROOT / 'test' / 'standins'
 

@@ -45,7 +45,7 @@ def deserialise(data: bytes, kind: str, ros1: bool = False) -> Any:
         raise CompgenError(f'a {kind} message is malformed ({error!r})') from error
 
 
-def _new(kind: str, *fields: object) -> Any:
+def _new(kind: str, *fields: Any) -> Any:
     return typestore().types[kind](*fields)
 
 

@@ -81,7 +81,7 @@ class Recording:
         """
         notices = notices or Notices()
         stream = ActionStream(settings, notices, spans)
-        handlers = {}
+        handlers: dict[str, Callable[[Any, float], list[Event]]] = {}
         if images or settings.completion == 'image' or not settings.joints:
             handlers[self._need(self.image_topic, 'images')] = stream.add_image
         if settings.joints:

@@ -6,13 +6,8 @@ import argparse
 import contextlib
 import dataclasses
 import json
-import logging
-import os
-import signal
 import subprocess
-import sys
 import time
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,12 +16,11 @@ from compgen_ros.cli.window import open_window
 from compgen_ros.errors import CompgenError, require
 from compgen_ros.language.conditions import SPLITS, parse_visible
 from compgen_ros.language.vocabulary import NOTHING
-from compgen_ros.nodes.runner import parameter_arguments, ros, stop_on_signals
+from compgen_ros.nodes.runner import keep_ros_local, ros, start_node, stop_on_signals
 
 if TYPE_CHECKING:
     from compgen_ros.nodes.demo_monitor import Verdict
 
-_log = logging.getLogger(__name__)
 _LINGER = 1.5  # seconds for the last caption to arrive
 
 
@@ -46,10 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     parse_visible(options.visible)
-    # Unless the user has set up ROS otherwise, keep the demo on this machine and to itself.
-    os.environ.setdefault('ROS_AUTOMATIC_DISCOVERY_RANGE', 'LOCALHOST')
-    os.environ.setdefault('ROS_DOMAIN_ID', str(1 + os.getpid() % 100))
-    _log.info('Starting on ROS_DOMAIN_ID=%s.', os.environ['ROS_DOMAIN_ID'])
+    keep_ros_local()
     with contextlib.ExitStack() as stack:
         stop = stack.enter_context(stop_on_signals())
         executor = stack.enter_context(ros(['demo']))
@@ -65,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
                     raise CompgenError(f'The {name} node failed with status {process.returncode}.')
 
         for name, parameters in _parameters(options).items():
-            nodes[name] = stack.enter_context(_start(name, parameters))
+            nodes[name] = stack.enter_context(start_node(name, parameters))
             # The simulator comes first, so that the others find their input; it waits for them.
             while not stop.is_set() and not monitor.count_publishers('label_info'):
                 spin()
@@ -99,23 +90,6 @@ def _parameters(options: argparse.Namespace) -> dict[str, dict[str, object]]:
         'wait_for': len(nodes),
     }
     return {'sim_bridge': simulator, **nodes}
-
-
-@contextlib.contextmanager
-def _start(name: str, parameters: Mapping[str, object]) -> Iterator[subprocess.Popen[bytes]]:
-    module = [sys.executable, '-m', f'compgen_ros.nodes.{name}']
-    arguments = [*parameter_arguments(parameters), '--log-level', f'{name}:=warn']
-    # In its own process group, a node hears of Ctrl-C once, from us, and never while starting.
-    process = subprocess.Popen([*module, *arguments], stdout=sys.stderr, start_new_session=True)
-    try:
-        yield process
-    finally:
-        process.send_signal(signal.SIGTERM)
-        try:
-            process.wait(15)
-        except subprocess.TimeoutExpired:
-            _log.warning('warning: the %s node did not stop, and is killed.', name)
-            process.kill()
 
 
 def _report(verdict: Verdict, as_json: bool) -> bool:

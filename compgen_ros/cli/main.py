@@ -20,6 +20,9 @@ VERBS = {
     'caption': 'caption the actions in a bag',
     'train': 'train a model on labelled bags',
     'eval': 'score a model on labelled bags',
+    'explain': 'draw which pixels spoke for each word of a caption',
+    'study': "generate, train and score a grid of conditions, as in the paper's Table 1",
+    'bench': "measure the live captioner's speed beside that of the paper's model",
     'import': "turn the paper's data folders into bags, or its checkpoints into models",
     'check-sim': 'try everything that we rely on in your CoppeliaSim',
 }

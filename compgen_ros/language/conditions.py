@@ -46,8 +46,11 @@ CONSTANT: tuple[Sentence, ...] = tuple(
 )
 SPLITS = ('train', 'validation', 'constant', 'heldout')
 MAX_VISIBLE = 6
+UNSEEN_PAIRS = 'C6-O9-P'
+"""Not the paper's: 14 of the 54 pairs are never seen in training, and make the held-out split."""
 
 _TEST_PAIRS = tuple((colour, shape) for _, colour, shape in HELD_OUT)
+_ALL_PAIRS = tuple((colour, shape) for shape in OBJECTS for colour in COLOURS)
 _PAIRS: dict[str, tuple[Pair, ...]] = {
     'C1-O4-X': _TEST_PAIRS,
     'C6-O4-X': _TEST_PAIRS + tuple((c, s) for _, s in _TEST_PAIRS for c in ('green', 'blue')),
@@ -59,8 +62,13 @@ _PAIRS: dict[str, tuple[Pair, ...]] = {
         ('white', 'star'),
         ('yellow', 'pylon'),
     ),
-    'C6-O9': tuple((colour, shape) for shape in OBJECTS for colour in COLOURS),
+    'C6-O9': _ALL_PAIRS,
+    UNSEEN_PAIRS: tuple(
+        (c, s) for c, s in _ALL_PAIRS if (COLOURS.index(c) + OBJECTS.index(s)) % 4 != 1
+    ),
 }
+_SWAPS = (('banana', 'book'), ('football', 'apple'), ('bottle', 'pylon'), ('ring', 'star'))
+_STAND_INS = dict(_SWAPS) | {b: a for a, b in _SWAPS}
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,14 @@ def curriculum(condition: str, split: str, distractors: str = 'all') -> Curricul
     """Look up a split of a condition such as V6-C6-O9, or V1-6-C6-O9 for 1 to 6 objects.
 
     `distractors='paper'` draws a test scene's other objects from the four test pairs alone.
+    With the ending -DEV, other objects play the test objects' parts, so that settings can be
+    chosen on a held-out split without ever using the paper's four sentences.
     """
+    if condition.upper().endswith('-DEV'):
+        model = curriculum(condition[:-4], split, distractors)
+        sentences = ((a, c, _STAND_INS.get(s, s)) for a, c, s in model.sentences)
+        others = tuple((c, _STAND_INS.get(s, s)) for c, s in model.distractors)
+        return Curriculum(tuple(s for s in sentences if s not in HELD_OUT), others, model.visible)
     found = re.fullmatch(r'V([\d-]+)-(C.*)', condition.upper())
     if not found or found[2] not in _PAIRS:
         raise CompgenError(
@@ -102,5 +117,8 @@ def curriculum(condition: str, split: str, distractors: str = 'all') -> Curricul
     if split in ('train', 'validation'):
         every = ((action, *pair) for pair in pairs for action in ACTIONS)
         return Curriculum(tuple(s for s in every if s not in HELD_OUT), pairs, visible)
-    sentences = HELD_OUT if split == 'heldout' else CONSTANT
-    return Curriculum(sentences, _TEST_PAIRS if distractors == 'paper' else pairs, visible)
+    if (found[2], split) == (UNSEEN_PAIRS, 'heldout'):
+        unseen = ((a, *pair) for pair in _ALL_PAIRS if pair not in pairs for a in ACTIONS)
+        return Curriculum(tuple(unseen), _ALL_PAIRS, visible)
+    tested = HELD_OUT if split == 'heldout' else CONSTANT
+    return Curriculum(tested, _TEST_PAIRS if distractors == 'paper' else pairs, visible)

@@ -70,14 +70,19 @@ class Model:
         cue = inputs.state() if self.config.stream.joints else inputs.glance()
         return self._runtime.run('gaze', cue[None])[0]
 
-    def encode(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """One frame's features and motion."""
+    def prepare(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels that ResNet18 gets of a frame, and its motion."""
         settings, gaze = self.config.network, self.gaze(inputs)
         if isinstance(settings, FocusSettings):
             image = inputs.crop(gaze, settings.crop)
         else:
             image = inputs.whole(settings.stretch)
-        return self._runtime.run('encode', image[None])[0], np.append(inputs.state(), gaze)
+        return image, np.append(inputs.state(), gaze)
+
+    def encode(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """One frame's features and motion."""
+        image, motion = self.prepare(inputs)
+        return self._runtime.run('encode', image[None])[0], motion
 
     def decode(self, features: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """Calibrated logits for one action's frames."""

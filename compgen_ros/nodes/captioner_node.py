@@ -147,7 +147,8 @@ class CaptionerNode(BaseNode):
 
         def respond() -> None:
             answer.set_result(self._last)
-            self.executor.wake()
+            if self.executor:
+                self.executor.wake()
 
         self._worker.submit(respond)
         caption = await answer

@@ -66,3 +66,4 @@ class DemoMonitor(Node):
         if final:
             yield from (Verdict(label.sentence, None, None) for label in self._labels)
             yield from (Verdict(None, said.sentence, confidence) for said, confidence in self._said)
+            self._labels, self._said = [], []

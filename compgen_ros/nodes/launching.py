@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import yaml
-from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 

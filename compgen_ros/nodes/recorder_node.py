@@ -72,7 +72,7 @@ class RecorderNode(BaseNode):
     def _drain(self) -> None:
         """Take what has arrived but not yet been handled."""
         deadline, total = time.monotonic() + 1, -1
-        while total < self._bag.counts.total() and time.monotonic() < deadline:
+        while self.executor and total < self._bag.counts.total() and time.monotonic() < deadline:
             total = self._bag.counts.total()
             for _ in range(20):
                 self.executor.spin_once(0)

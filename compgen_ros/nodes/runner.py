@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import json
+import logging
+import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from compgen_ros.errors import CompgenError, require
+
+_log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -21,8 +26,13 @@ def stop_on_signals() -> Iterator[threading.Event]:
     """
     stop = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def on_signal(*_: object) -> None:
+        if not stop.is_set():  # a second signal must not wait for the lock that the first holds
+            stop.set()
+
     for number in signals:
-        signal.signal(number, lambda *_: stop.is_set() or stop.set())
+        signal.signal(number, on_signal)
     try:
         yield stop
     finally:
@@ -51,6 +61,33 @@ def parameter_arguments(parameters: Mapping[str, object]) -> list[str]:
         f'{name}:={json.dumps(value, ensure_ascii=False)}' for name, value in parameters.items()
     )
     return ['--ros-args', *(word for pair in pairs for word in ('-p', pair))]
+
+
+def keep_ros_local() -> None:
+    """Unless the user has set up ROS otherwise, stay on this machine and in a domain of our own."""
+    os.environ.setdefault('ROS_AUTOMATIC_DISCOVERY_RANGE', 'LOCALHOST')
+    if os.environ.get('ROS_DISTRO') == 'humble' and 'ROS_DOMAIN_ID' not in os.environ:
+        os.environ['ROS_LOCALHOST_ONLY'] = '1'  # it has no discovery range
+    os.environ.setdefault('ROS_DOMAIN_ID', str(1 + os.getpid() % 100))
+    _log.info('Starting on ROS_DOMAIN_ID=%s.', os.environ['ROS_DOMAIN_ID'])
+
+
+@contextlib.contextmanager
+def start_node(name: str, parameters: Mapping[str, object]) -> Iterator[subprocess.Popen[bytes]]:
+    """Run one of our nodes as a process that logs only warnings, and end it afterwards."""
+    module = [sys.executable, '-m', f'compgen_ros.nodes.{name}']
+    arguments = [*parameter_arguments(parameters), '--log-level', f'{name}:=warn']
+    # In its own process group, a node hears of Ctrl-C once, from us, and never while starting.
+    process = subprocess.Popen([*module, *arguments], stdout=sys.stderr, start_new_session=True)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGTERM)
+        try:
+            process.wait(15)
+        except subprocess.TimeoutExpired:
+            _log.warning('warning: the %s node did not stop, and is killed.', name)
+            process.kill()
 
 
 def run_node(module: str, name: str, arguments: Sequence[str] | None = None) -> int:

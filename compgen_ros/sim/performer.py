@@ -124,7 +124,7 @@ class Performer:
     ) -> Iterator[Tick]:
         arm, motion = self._scene.arm, self._scene.motion
         if pause and motion.pause and len(points) > 1:
-            halt = self._rng.integers(1, len(points))
+            halt = int(self._rng.integers(1, len(points)))
             yield from self._move(points[:halt], opening)
             yield from self.wait(self._rng.uniform(*motion.pause))
             points = points[halt:]

@@ -99,7 +99,7 @@ class Planner:
         for _ in range(self._rng.integers(1, 4)):
             hand = self._hand(self._rng.uniform(-1.5, 1.5))
             points.append(self._above(np.array([*self._rng.uniform(*self._scene.area), 0, *hand])))
-        return Plan(points[1:], [], np.linalg.norm(points[1][:3] - start[:3]) > 0.25)
+        return Plan(points[1:], [], math.dist(points[1][:3], start[:3]) > 0.25)
 
     def path(self, points: Sequence[np.ndarray], speed: float) -> np.ndarray:
         """One point per control step along straight lines, with rounded corners and soft ends."""

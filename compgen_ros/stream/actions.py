@@ -94,8 +94,9 @@ class ActionStream:
         return events
 
     def add_image(self, message: Any, received: float) -> list[Event]:
+        events: list[Event] = []
         if self.settings.joints:
-            time, events = self.clock.follow(seconds(message.header), received, 'images'), []
+            time = self.clock.follow(seconds(message.header), received, 'images')
         else:
             time, events = self._lead(message, received, 'images')
         if time is None or time < self._due:

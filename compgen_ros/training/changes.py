@@ -33,7 +33,7 @@ def lasting_changes(frames: Sequence[Inputs]) -> np.ndarray:
     progress = np.cumsum([0, *(np.count_nonzero(difference(a, b) > CHANGED) for a, b in steps)])
     progress = progress / max(progress[-1], 1)
     midway = (progress[last_old] > _EARLY) & (progress[first_new] < _LATE)
-    patch = cv2.connectedComponents(changed.astype(np.uint8))[1][rows, columns]
+    patch = cv2.connectedComponents(changed.astype(np.uint8))[1][rows, columns].astype(int)
     share = np.bincount(patch, midway) / np.maximum(np.bincount(patch), 1)
     keep = np.flatnonzero(midway & (share[patch] > _MIDWAY_SHARE))
     keep = keep[np.linspace(0, len(keep) - 1, min(len(keep), _MOST)).astype(int)]

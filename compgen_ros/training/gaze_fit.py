@@ -36,7 +36,7 @@ class _Changes:
         self._cue = cue
         self._states = [clip.load(cue) for clip, _ in self._clips] if cue == 'state' else None
         places = np.concatenate([rows[:, 1:] for _, rows in self._clips])
-        counts = np.histogram2d(*places.T, bins=64, range=[(-2, 2)] * 2)[0]
+        counts = np.histogram2d(places[:, 0], places[:, 1], 64, [(-2, 2)] * 2)[0]
         self._density = cv2.GaussianBlur(counts, (0, 0), 1) / len(places) * 16**2 + 1e-3
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor]:

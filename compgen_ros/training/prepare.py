@@ -78,18 +78,18 @@ def prepare(job: Job, work: Path, cache: Path) -> Prepared:
     same_arm = bool(job.start_from and start.inherit(network, config, job.start_from))
     if job.pretrained and not job.start_from:
         start.load_imagenet(network)
-    view = None
-    if isinstance(config.network, PaperSettings):
-        key: object = config.network
-        extract = _whole_frames(config.network)
+    view, settings = None, config.network
+    if isinstance(settings, PaperSettings):
+        key: object = settings
+        extract = _whole_frames(settings)
     elif isinstance(network, FocusNetwork):
         surveyed = _survey(bags, config, cache)
         view, config = _describe_setting(surveyed, config)
         if not same_arm:
             _fit_standardisation(network, surveyed)
-        _fit_gaze_once(network, config, config.network, surveyed, work, job.seed)
-        key = config.network, hashlib.sha256((work / 'gaze.safetensors').read_bytes()).hexdigest()
-        extract = _crops(network, config, config.network)
+        _fit_gaze_once(network, config, settings, surveyed, work, job.seed)
+        key = settings, hashlib.sha256((work / 'gaze.safetensors').read_bytes()).hexdigest()
+        extract = _crops(network, config, settings)
 
     def clips_of(source: Sequence[Labelled]) -> list[Clip]:
         clips = cached_clips(source, config.stream, cache, 'frames', key, extract)

@@ -148,7 +148,8 @@ class CoppeliaWorld:
     def place_arm(self, joints: np.ndarray) -> None:
         arm = self._scene.arm
         *links, _ = arm.frames(joints)
-        offsets = (0, 0, arm.palm_height), *(arm.finger_centre(s, self._opening) for s in (1, -1))
+        fingers = [arm.finger_centre(side, self._opening) for side in (1, -1)]
+        offsets = [np.array([0, 0, arm.palm_height]), *fingers]
         poses = [*links, *(links[-1] @ shift(offset) for offset in offsets)]
         for handle, pose in zip(self._links + self._hand, poses, strict=True):
             self._api.set_pose(handle, pose)

@@ -1,0 +1,86 @@
+"""Our live path beside the baseline: the paper's model in eager torch, run when an action ends."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import logging
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from compgen_ros.bench.live import Player
+from compgen_ros.language.conditions import curriculum
+from compgen_ros.model.config import ModelConfig, PaperSettings, model_folder
+from compgen_ros.model.paper import PaperNetwork
+from compgen_ros.model.weights import save_model
+from compgen_ros.nodes.runner import ros
+from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.director import Director
+from compgen_ros.sim.scene import Scene
+from compgen_ros.sim.world import Tick
+
+_log = logging.getLogger(__name__)
+_BASELINE_RUNS = 5
+_PAPER_MOTIONS = 3
+
+
+def measure(episodes: int, threads: int) -> dict[str, float]:
+    scene, folder = Scene.load(), model_folder(None)
+    config = ModelConfig.load(folder)
+    with contextlib.closing(Backend().open_world(scene)) as world:
+        ticks = list(Director(scene, world, curriculum('V6-C6-O9', 'validation'), 0).run(episodes))
+    # Speed does not depend on what the weights are, so the paper's model is left untrained.
+    paper_config = dataclasses.replace(config, network=PaperSettings())
+    paper = PaperNetwork(paper_config, PaperSettings()).eval()
+    _log.info('Timing the baseline.')
+    wall, cpu = _time_baseline(paper, ticks, threads)
+    with ros(['bench']) as executor, tempfile.TemporaryDirectory() as temporary:
+        player = Player(executor, scene.arm.names)
+        _log.info('Playing %.0f s to the shipped model.', ticks[-1].time)
+        with player.captioner(folder, threads) as (process, ready):
+            ours = player.play(ticks, config.stream, process)
+            still = player.stand_still(next(t for t in ticks if t.image is not None), process)
+            megabytes = process.memory_info().rss / 1e6
+        _log.info("Playing the first motions to the paper's architecture.")
+        save_model(Path(temporary), paper_config, paper)
+        last = [i for i, tick in enumerate(ticks) if tick.label][:_PAPER_MOTIONS][-1]
+        with player.captioner(Path(temporary), threads) as (process, _):
+            streamed = player.play(ticks[: last + 9], config.stream, process)
+    median, slowest = np.quantile(ours.latencies, [0.5, 0.99])
+    return {
+        'latency_ratio': wall / median,
+        'latency_ratio_p99': wall / slowest,
+        'cpu_ratio': cpu / ours.cpu_per_action,
+        'paper_latency_ratio': wall / float(np.median(streamed.latencies)),
+        'baseline_latency_ms': 1000 * wall,
+        'latency_ms': 1000 * median,
+        'baseline_cpu_ms': 1000 * cpu,
+        'cpu_ms': 1000 * ours.cpu_per_action,
+        'stop_to_caption_s': float(np.median(ours.delays)),
+        'still_core_share': still,
+        'memory_mb': megabytes,
+        'start_s': ready,
+        'motions': len(ours.latencies),
+        'threads': threads,
+    }
+
+
+@torch.inference_mode()
+def _time_baseline(network: PaperNetwork, ticks: Sequence[Tick], threads: int) -> list[float]:
+    """Median seconds, of the clock and of the CPU, for 16 full frames."""
+    torch.set_num_threads(threads)
+    framed = [tick for tick in ticks if tick.image is not None]
+    framed = (framed * network.settings.frames)[: network.settings.frames]
+    images = torch.tensor(np.array([tick.image for tick in framed]))
+    joints = torch.tensor(np.array([tick.joints for tick in framed])).float()[None]
+    every, runs = torch.ones(joints.shape[:2]), []
+    for _ in range(1 + _BASELINE_RUNS):
+        wall, cpu = time.perf_counter(), time.process_time()
+        network.decode(network.encode(images)[None], joints, every, every)
+        runs.append((time.perf_counter() - wall, time.process_time() - cpu))
+    return np.median(runs[1:], axis=0).tolist()

@@ -1,0 +1,121 @@
+"""A study's config file, and the cells and data sets that it asks for."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from compgen_ros.errors import CompgenError
+from compgen_ros.language.conditions import curriculum
+from compgen_ros.model.config import ARCHITECTURES
+from compgen_ros.sim.generate import Recipe
+from compgen_ros.training.job import PRESETS, Job
+
+FORMAT_VERSION = 1
+_AXES = ('architecture', 'joints', 'vocabulary', 'visible', 'seed')
+_SEEDS = {'train': 1, 'validation': 2, 'constant': 100, 'heldout': 100}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model, and how it is tested. The fields are the keys of a config file."""
+
+    vocabulary: str
+    visible: int
+    architecture: str = 'focus'
+    joints: bool = True
+    seed: int = 0
+    train: int = 5000
+    validation: int = 2500
+    constant: int = 2000
+    heldout: int = 2000
+    also_tested_on: tuple[int, ...] = ()
+    """Further numbers of visible objects for the held-out test."""
+    preset: str = 'best'
+    epochs: int | None = None
+    batch_size: int = Job.batch_size
+    width: int | None = None
+    pretrained: bool = True
+
+    def __post_init__(self) -> None:
+        if self.architecture not in ARCHITECTURES or self.preset not in PRESETS:
+            raise CompgenError(
+                f'architecture is one of {", ".join(ARCHITECTURES)}, and preset one of '
+                f'{", ".join(PRESETS)}, unlike {self.architecture} and {self.preset}'
+            )
+        for name in (*_SEEDS, 'epochs', 'batch_size', 'width'):
+            value = getattr(self, name)
+            unset = value is None and name in ('epochs', 'width')
+            if not (unset or (type(value) is int and value > 0)):
+                raise CompgenError(f'{name} is {value!r}, but must be a whole number above 0')
+        if not (type(self.joints) is type(self.pretrained) is bool and type(self.seed) is int):
+            raise CompgenError('joints and pretrained are true or false, and seed a whole number')
+        self.recipes()
+
+    @property
+    def name(self) -> str:
+        joints = 'J' if self.joints else 'noJ'
+        return f'{self.architecture}-{joints}-V{self.visible}-{self.vocabulary}-seed{self.seed}'
+
+    def recipes(self) -> dict[str, Recipe]:
+        """Its data, by split; `heldout V3` is the held-out split with three visible objects."""
+
+        def recipe(split: str, visible: int) -> Recipe:
+            lessons = curriculum(f'V{visible}-{self.vocabulary}', split, distractors='paper')
+            return Recipe(lessons, split, getattr(self, split), _SEEDS[split])
+
+        others = {
+            f'heldout V{v}': recipe('heldout', v) for v in self.also_tested_on if v != self.visible
+        }
+        return {split: recipe(split, self.visible) for split in _SEEDS} | others
+
+    def settings(self) -> dict[str, Any]:
+        return {**dataclasses.asdict(self), 'also_tested_on': list(self.also_tested_on)}
+
+
+def data_folder(out: Path, recipe: Recipe) -> Path:
+    """Named by its contents, so that cells which need the same data share it."""
+    digest = hashlib.sha256(repr(recipe.summary()).encode()).hexdigest()[:8]
+    return out / 'data' / f'{recipe.split}-V{recipe.curriculum.visible[0]}-{digest}'
+
+
+@dataclass(frozen=True)
+class Study:
+    cells: tuple[Cell, ...]
+    slurm: dict[str, Any]
+    """Arguments for submitit's `update_parameters`."""
+
+    @classmethod
+    def load(cls, path: Path) -> Study:
+        try:
+            data = dict(yaml.safe_load(path.read_bytes()))
+            if (version := data.pop('format', FORMAT_VERSION)) != FORMAT_VERSION:
+                raise CompgenError(f'format {version} is unknown; update compgen_ros')
+            defaults, grids = data.pop('defaults', {}), data.pop('grids', [])
+            slurm = dict(data.pop('slurm', {}))
+            if data or not grids:
+                raise CompgenError('it needs grids, and may have format, defaults and slurm')
+            cells = tuple(cell for grid in grids for cell in _expand({**defaults, **grid}))
+        except (OSError, yaml.YAMLError, TypeError, ValueError, CompgenError) as error:
+            raise CompgenError(f'Cannot read the study {path}: {error}') from error
+        names = [cell.name for cell in cells]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise CompgenError(f'{path} has the cell {min(twice)} twice.')
+        return cls(cells, slurm)
+
+
+def _expand(grid: dict[str, Any]) -> Iterator[Cell]:
+    known = [field.name for field in dataclasses.fields(Cell)]
+    if unknown := grid.keys() - set(known):
+        raise CompgenError(f'unknown key {min(unknown)}; the keys are {", ".join(known)}')
+    axes = {key: grid[key] for key in _AXES if isinstance(grid.get(key), list)}
+    fixed = {**grid, 'also_tested_on': tuple(grid.get('also_tested_on', ()))}
+    for values in itertools.product(*axes.values()):
+        yield Cell(**{**fixed, **dict(zip(axes, values, strict=True))})
