@@ -25,13 +25,14 @@ test: opengl $(VENV)/test.installed
 	$(BIN)/lint-imports
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
+$(VENV)/test.installed: COVERS := $(VENV)/demo.installed $(VENV)/simulators.installed
 $(VENV)/demo.installed: EXTRAS := sim
 $(VENV)/simulators.installed: EXTRAS := sim,coppeliasim
 $(VENV)/test.installed: EXTRAS := sim,coppeliasim,train,test
 $(VENV)/%.installed: setup.py constraints.txt $(VENV)/$(FLAVOUR).made
 	@echo 'Installing compgen_ros[$(EXTRAS)$(ROS_EXTRA)] into $(VENV)' >&2
 	@$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[$(EXTRAS)$(ROS_EXTRA)]' >&2
-	@touch $@
+	@touch $@ $(COVERS)
 
 $(VENV)/$(FLAVOUR).made:
 	@if ls $(VENV)/*.made >/dev/null 2>&1; then \

@@ -19,6 +19,25 @@ def test_splits_have_the_papers_sizes_and_no_held_out_sentence(name, count, spli
     assert sentences.issuperset(CONSTANT)
 
 
+@pytest.mark.parametrize(
+    ('name', 'count'), [('C1-O4-X', 12), ('C6-O4-X', 44), ('C1-O9', 32), ('C6-O9', 208)]
+)
+def test_development_splits_withhold_other_sentences_and_never_use_the_papers(name, count):
+    train, withheld = (set(curriculum(f'V1-{name}-DEV', s).sentences) for s in ('train', 'heldout'))
+    assert (len(train), len(withheld)) == (count, 4)
+    assert train.isdisjoint(withheld)
+    assert (train | withheld).isdisjoint(HELD_OUT)
+
+
+def test_unseen_pairs_are_not_even_distractors_in_training():
+    train, test = (curriculum('V6-C6-O9-P', split) for split in ('train', 'heldout'))
+    unseen = {sentence[1:] for sentence in test.sentences}
+    assert len(unseen) == 14
+    assert unseen.isdisjoint({*train.distractors, *(sentence[1:] for sentence in train.sentences)})
+    assert set(train.sentences).isdisjoint(HELD_OUT)
+    assert len({word for pair in train.distractors for word in pair}) == 6 + 9
+
+
 def test_test_scenes_draw_distractors_from_all_pairs_unless_told_otherwise():
     assert len(curriculum('V6-C6-O9', 'heldout').distractors) == 54
     assert len(curriculum('V6-C6-O9', 'heldout', 'paper').distractors) == 4

@@ -7,12 +7,14 @@ import safetensors.numpy
 import torch
 import yaml
 from helpers import wait_until
+from torchvision.models import resnet18
 
 from compgen_ros.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.model.captioning import Model
+from compgen_ros.model.weights import build_network
+from compgen_ros.model.winograd import _Convolution
 from compgen_ros.training import gaze_fit, start
-from compgen_ros.training.balance import imbalances
 
 SMALL = ['--no-pretrained', '--batch-size', '4']
 
@@ -41,7 +43,7 @@ def test_the_loss_falls_and_both_runtimes_agree(cli, bag, tmp_path, options):
     assert onnx == [pytest.approx(line, abs=2e-3) for line in eager]
 
 
-def test_a_killed_run_resumes_to_the_very_same_weights(cli, bag, tmp_path):
+def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, bag, tmp_path):
     def command(name):
         return ['train', str(bag), '--out', str(tmp_path / name), '--epochs', '5', *SMALL]
 
@@ -109,20 +111,18 @@ def test_a_model_at_chance_is_not_handed_back_in_silence(cli, bag, tmp_path):
     assert 'close to chance' in cli('train', bag, '--out', tmp_path / 'model', *options).err
 
 
-def test_words_that_always_occur_together_are_reported():
-    sentences = ['pushed left red cup', 'picked up red cup', 'picked up blue star'] * 10
-    report = ' '.join(imbalances(sentences, PAPER_VOCABULARY))
-    assert '"cup" with "red"' in report
-    assert '"star" with "picked up"' in report
-    assert '"cup" with "pushed left"' not in report
-    assert '"put down" (0)' in report
+def test_winograd_gives_the_ordinary_convolution_and_its_gradients():
+    shapes = (2, 5, 8, 4), (7, 5, 3, 3), (2, 7, 8, 4)
+    maps, weight, slope = (torch.randn(shape, requires_grad=True) for shape in shapes)
+    ours, plain = _Convolution.apply(maps, weight), torch.conv2d(maps, weight, padding=1)
+    torch.testing.assert_close(
+        *([out, *torch.autograd.grad(out, (maps, weight), slope)] for out in (ours, plain)),
+        atol=1e-3,
+        rtol=0,
+    )
 
 
 def test_imagenet_weights_load_or_their_absence_is_explained(monkeypatch, tmp_path):
-    from torchvision.models import resnet18
-
-    from compgen_ros.model.weights import build_network
-
     weights = {name: tensor.numpy() for name, tensor in resnet18().state_dict().items()}
     safetensors.numpy.save_file(weights, tmp_path / 'file')
     network = build_network(Model().config)

@@ -1,0 +1,73 @@
+"""The README's commands run, and the reference names what the product has."""
+
+import argparse
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from helpers import ROOT
+
+from compgen_ros import __version__
+from compgen_ros.cli import main
+from compgen_ros.nodes import settings
+
+PAGES = [ROOT / 'README.md', *(ROOT / 'docs').glob('*.md'), ROOT / 'models/tabletop/README.md']
+REFERENCE = (ROOT / 'docs' / 'reference.md').read_text()
+BLOCKS = re.findall(r'```bash\n(.*?)```', PAGES[0].read_text(), re.DOTALL)
+
+
+def bash(script, folder, **variables):
+    inherited = {key: value for key, value in os.environ.items() if 'MAKE' not in key}
+    path = f'{Path(sys.executable).parent}{os.pathsep}{os.environ["PATH"]}'
+    environment = {**inherited, 'PATH': path, **variables}
+    return subprocess.check_output(['bash', '-ec', script], cwd=folder, env=environment, text=True)
+
+
+def test_the_two_commands():
+    if not Path(sys.prefix, 'test.installed').exists():
+        pytest.skip('outside `make test`, this would install a whole environment')
+    demo, test = BLOCKS[0].splitlines()
+    out = bash(demo, ROOT, ARGS='--episodes 2 --speed 5 --no-window', VENV=sys.prefix)
+    assert re.search(r'^2 actions, \d captions', out, re.MULTILINE)
+    plan = bash(test, ROOT, MAKEFLAGS='--dry-run', VENV=sys.prefix)  # it is running already
+    assert re.search('ruff check.*mypy.*pytest', plan, re.DOTALL)
+
+
+def test_the_offline_commands(tmp_path):
+    (tmp_path / '.venv').symlink_to(sys.prefix)
+    [block] = [block for block in BLOCKS if 'compgen-ros' in block]
+    assert re.search(r'^sentences .* of 10$', bash(block, tmp_path), re.MULTILINE)
+
+
+def verb_parser(name):
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    main._verb_module(name).add_arguments(parser)
+    return parser
+
+
+@pytest.mark.parametrize('page', PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_commands_parse_and_links_lead_somewhere(page):
+    text = page.read_text()
+    lines = text.replace('\\\n', '')
+    for verb, rest in re.findall(r'^compgen-ros ([\w-]+)([^#\n]*)', lines, re.MULTILINE):
+        assert verb_parser(verb).parse_args(rest.split())
+    for link in re.findall(r'\]\((?!http)([^)#]+)', text):
+        assert (page.parent / link).exists()
+
+
+def test_the_reference_has_every_parameter_verb_and_option():
+    kinds = settings.CaptionerParameters, settings.RecorderParameters, settings.SimParameters
+    parameters = [field.name for kind in kinds for field in dataclasses.fields(kind)]
+    options = {o for verb in main.VERBS for o in verb_parser(verb)._option_string_actions}
+    for name in [*parameters, *main.VERBS, *(options - {'-h', '--help'})]:
+        assert re.search(f'`{name}[` ]', REFERENCE), name
+
+
+def test_the_version_is_the_same_everywhere():
+    assert ElementTree.parse(ROOT / 'package.xml').findtext('version') == __version__
+    assert f"version='{__version__}'" in (ROOT / 'setup.py').read_text()

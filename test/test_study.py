@@ -1,0 +1,102 @@
+import csv
+import json
+
+import cv2
+import pytest
+import torch
+import yaml
+from helpers import ROOT, rewrite
+
+from compgen_ros.bags.recording import Topics, open_recordings
+from compgen_ros.cli.explain import _frames_of
+from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.model.captioning import Model
+from compgen_ros.model.config import ModelConfig, PaperSettings
+from compgen_ros.model.weights import build_network, save_model
+from compgen_ros.stream.settings import StreamSettings
+from compgen_ros.study.plan import Study, data_folder
+from compgen_ros.training.attribution import attribute
+
+TINY = {'train': 5, 'validation': 1, 'constant': 1, 'heldout': 2, 'epochs': 1, 'pretrained': False}
+GRID = {'architecture': 'paper', 'width': 64, 'vocabulary': 'C1-O4-X', 'visible': 1}
+
+
+def write_config(path, **changes):
+    path.write_text(yaml.safe_dump({'defaults': TINY, 'grids': [{**GRID, **changes}]}))
+    return path
+
+
+def test_the_shipped_configs_hold_the_papers_protocol_and_share_their_data(tmp_path):
+    cells = Study.load(ROOT / 'config' / 'studies' / 'paper.yaml').cells
+    protocols = {
+        (c.architecture, c.train, c.validation, c.epochs, c.batch_size, c.width) for c in cells
+    }
+    assert (len(cells), protocols) == (24, {('paper', 5000, 2500, 20, 16, None)})
+    recipes = [recipe for cell in cells for recipe in cell.recipes().values()]
+    assert len({data_folder(tmp_path, recipe) for recipe in recipes}) == 2 * 12 + 3 + 6
+    assert {len(r.curriculum.distractors) for r in recipes if r.split == 'heldout'} == {4}
+    assert len(Study.load(ROOT / 'config' / 'studies' / 'two_cores.yaml').cells) == 14
+
+
+def test_a_study_runs_resumes_through_submitit_and_writes_its_tables(cli, tmp_path):
+    out, config = tmp_path / 'out', tmp_path / 'study.yaml'
+    cli('study', write_config(config), '--out', out, '--jobs', 1)
+    first = out / 'cells' / 'paper-J-V1-C1-O4-X-seed0' / 'result.json'
+    written = first.stat().st_mtime_ns
+    assert json.loads(first.read_text())['scores']['heldout']['total'] == 2
+
+    write_config(config, joints=[True, False])
+    table = cli('study', config, '--out', out, '--jobs', 1, '--cluster', 'local').out
+    assert first.stat().st_mtime_ns == written
+    assert len(list((out / 'data').iterdir())) == 4
+    assert '93.3 / 99.9 / 1.25' in table
+    assert '96.7 / 100 / 0' in table
+    assert 'not run' not in table
+    with (out / 'table.csv').open() as file:
+        assert [row['episodes'] for row in csv.DictReader(file)] == ['5', '1', '2'] * 2
+    assert cv2.imread(str(out / 'table.png')).std() > 0
+    assert (
+        'another epochs' in cli('study', write_config(config, epochs=2), '--out', out, status=2).err
+    )
+
+
+@pytest.mark.parametrize(
+    ('change', 'message'),
+    [
+        ({'visibel': 2}, 'unknown key visibel'),
+        ({'vocabulary': 'C2-O2'}, 'Unknown condition'),
+        ({'train': 0}, 'train is 0'),
+        ({'seed': [1, 1]}, 'twice'),
+    ],
+)
+def test_a_bad_config_is_refused_before_any_work(cli, tmp_path, change, message):
+    config = write_config(tmp_path / 'study.yaml', **change)
+    assert message in cli('study', config, '--out', tmp_path / 'out', status=2).err
+    assert not (tmp_path / 'out').exists()
+
+
+@pytest.mark.parametrize('architecture', ['focus', 'paper'])
+def test_attributions_add_up_to_what_the_pixels_gain(bag, tmp_path, architecture):
+    model = Model()
+    if architecture == 'paper':
+        stream = StreamSettings(model.config.stream.joints, size=(64, 36))
+        config = ModelConfig(PAPER_VOCABULARY, stream, PaperSettings())
+        torch.manual_seed(0)
+        network = build_network(config)
+        network.words.weight.data *= 300  # so that an untrained model has opinions
+        save_model(tmp_path, config, network)
+        model = Model(tmp_path)
+    frames = _frames_of(open_recordings([bag], Topics()), model.config.stream, 1)[-5:-3]
+    *_, last = attribute(model, frames, steps=32)
+    assert last.heat.shape == (2, *frames[0].rgb.shape[:2])
+    assert abs(last.gain) > 0.1
+    assert last.heat.sum() == pytest.approx(last.gain, rel=0.2)
+
+
+def test_explain_draws_a_row_for_each_word(bag, cli, tmp_path):
+    short, out = rewrite(bag, tmp_path / 'short', end=8), tmp_path / 'why.png'
+    assert 'no action 9' in cli('explain', short, '--action', 9, '--out', out, status=2).err
+    lines = cli('explain', short, '--action', 1, '--out', out, '--steps', 2).out.splitlines()
+    said = cli('caption', short, '--json').json[0]['caption']
+    assert ' '.join(line.split(':')[0] for line in lines) == said
+    assert cv2.imread(str(out)).shape[1] == 5 * 398
