@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import ROOT, wait_until
+from helpers import ROOT, rewrite, wait_until
 
 from compgen_ros.cli.main import main
 
@@ -47,6 +47,12 @@ def bag(tmp_path_factory):
     ]
     assert main(['generate', str(out), *options, '--jobs', '1']) == 0
     return out / 'bag0000'
+
+
+@pytest.fixture(scope='session')
+def short_bag(bag):
+    """Its first 32 seconds."""
+    return rewrite(bag, bag.parent.with_name('short'), end=32)
 
 
 @pytest.fixture

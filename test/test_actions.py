@@ -125,6 +125,18 @@ def test_another_clock_is_reported_and_bridged(offset):
     assert f'are {offset:+.1f} s from those of the joints' in feed.said
 
 
+def test_joints_that_queue_up_are_not_taken_for_another_clock():
+    feed, waiting = Feed().play(end=2), times(2, 9, 60)
+    for now in times(2, 9, 5):
+        feed.image(image(now), now)
+        while waiting and waiting[0] < now - 2.5 * (now < 8):
+            feed.joints(joints(stamp := waiting.pop(0), a=ramp(stamp)), now)
+        feed.joints(joints(stamp := waiting.pop(0), a=ramp(stamp)), now)
+    on_time = Feed().play()
+    assert [f.picture.time for f in feed.frames] == [f.picture.time for f in on_time.frames]
+    assert 'still matched by stamp' in feed.said
+
+
 def test_a_looping_bag_gives_one_action_per_pass_and_none_for_the_jump():
     feed = Feed().play().play()
     first, second = feed.actions

@@ -7,14 +7,14 @@ from compgen_ros import api
 from compgen_ros.bags.reader import open_bags
 
 
-def test_a_bag_and_a_stream_of_its_messages_give_the_same_captions(bag):
+def test_a_bag_and_a_stream_of_its_messages_give_the_same_captions(short_bag):
     model = api.Model(folder=None, runtime='onnx', threads=1)
     stream, fed = api.CaptionStream(model), []
     topics = {'/joint_states': stream.add_joints, '/camera/image_raw/compressed': stream.add_image}
-    for topic, _, message in open_bags([bag])[0].read(topics):
+    for topic, _, message in open_bags([short_bag])[0].read(topics):
         fed += topics[topic](message)
     fed += stream.close()
-    assert fed == list(api.caption_bag(str(bag), model, joint_topic='joint_states'))
+    assert fed == list(api.caption_bag(str(short_bag), model, joint_topic='joint_states'))
     first = next(caption for caption in fed if caption.sentence != 'nothing')
     assert isinstance(first, api.Caption)
     assert first.start < first.end

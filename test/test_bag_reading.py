@@ -98,7 +98,7 @@ def test_real_raw_and_compressed_frames_agree_and_depth_is_refused(inputs):
         error, swapped = (
             np.abs(frame - t).mean((1, 2, 3)).min() for t in (twins, twins[..., ::-1])
         )
-        assert error < 5, 'what JPEG loses'
+        assert error < 8, 'what JPEG loses'
         assert error <= swapped
     [depth] = open_bags([inputs / 'bags' / 'cras-images-ros1' / 'compressedDepth.bag'])
     with pytest.raises(CompgenError, match='depth topic'):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import rewrite
 
+from compgen_ros.api import caption_bag
 from compgen_ros.bags import messages
 from compgen_ros.model.config import model_folder
 from compgen_ros.stream.images import decode
@@ -20,10 +21,11 @@ sys.exit(captioner.main())
 """
 
 
-@pytest.fixture
-def offline(bag, cli):
-    """What `compgen-ros caption` says of the bag."""
-    return cli('caption', bag, '--json').json
+@pytest.fixture(scope='module')
+def offline(short_bag):
+    """What is said of the first actions in the bag."""
+    captions = [caption for caption in caption_bag(short_bag) if caption.sentence != 'nothing']
+    return [{'start': c.start, 'end': c.end, 'caption': c.sentence} for c in captions]
 
 
 def values(info):

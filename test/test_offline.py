@@ -90,14 +90,15 @@ def test_the_video_runs_in_real_time_with_subtitles(bag, cli, tmp_path):
         (lambda rgb: np.roll(rgb, (25, 40), (0, 1)), 'seems to have moved'),
     ],
 )
-def test_another_view_is_reported(bag, cli, tmp_path, change, warning):
-    assert warning in cli('caption', with_images(bag, tmp_path / 'other', change)).err
-    assert 'warning' not in cli('caption', bag).err
+def test_another_view_is_reported(short_bag, cli, tmp_path, change, warning):
+    assert warning in cli('caption', with_images(short_bag, tmp_path / 'other', change)).err
 
 
-def test_flip_mends_upside_down_images(bag, cli, tmp_path):
-    flipped = with_images(bag, tmp_path / 'flipped', np.flipud)
-    assert cli('eval', flipped, '--flip', '--json').json[0]['sentence_accuracy'] > 0.9
+def test_flip_mends_upside_down_images(short_bag, cli, tmp_path):
+    upright = cli('caption', short_bag, '--json')
+    flipped = cli('caption', with_images(short_bag, tmp_path / 'f', np.flipud), '--flip', '--json')
+    assert [line['caption'] for line in flipped.json] == [line['caption'] for line in upright.json]
+    assert not re.search('moved|upside', upright.err + flipped.err)
 
 
 def test_an_action_with_few_frames_is_reported(bag, cli, tmp_path):

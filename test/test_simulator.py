@@ -25,11 +25,6 @@ def blind():
     world.close()
 
 
-def with_motion(**changes):
-    scene = Scene.load()
-    return dataclasses.replace(scene, motion=dataclasses.replace(scene.motion, **changes))
-
-
 def labels_in(path):
     stream = ModelConfig.load(model_folder(None)).stream
     recordings = open_recordings([path], Topics())
@@ -62,7 +57,8 @@ def test_every_label_agrees_with_what_the_objects_did(blind):
 
 
 def test_a_failed_attempt_is_labelled_nothing(blind):
-    scene = with_motion(fumble=1.0, nothing=0.0)
+    scene = Scene.load()
+    scene.motion = dataclasses.replace(scene.motion, fumble=1, nothing=0)
     ticks = Director(scene, blind, curriculum('V1-C6-O9', 'train'), seed=0).run()
     labels = (tick.label for tick in ticks if tick.label)
     assert {(next(labels).note) for _ in range(8)} == {'failed'}

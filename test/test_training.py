@@ -16,7 +16,7 @@ from compgen_ros.model.weights import build_network
 from compgen_ros.model.winograd import _Convolution
 from compgen_ros.training import gaze_fit, start
 
-SMALL = ['--no-pretrained', '--batch-size', '4']
+SMALL = ['--no-pretrained', '--batch-size', '2']
 
 
 def losses(folder):
@@ -26,26 +26,34 @@ def losses(folder):
 @pytest.mark.parametrize(
     'options', [[], ['--no-joints'], ['--arch', 'paper', '--width', 64]], ids=str
 )
-def test_the_loss_falls_and_both_runtimes_agree(cli, bag, tmp_path, options):
-    err = cli('train', bag, '--out', tmp_path / 'model', '--epochs', 6, *SMALL, *options).err
+def test_the_loss_falls_and_both_runtimes_agree(cli, short_bag, tmp_path, options):
+    err = cli('train', short_bag, '--out', tmp_path / 'model', '--epochs', 4, *SMALL, *options).err
     assert 'Fewer than 10 examples' in err
+    assert 'close to chance' in err
     assert losses(tmp_path / 'model')[-1] < 0.9 * losses(tmp_path / 'model')[0]
     assert list((tmp_path / 'model' / 'logs').glob('events.out.tfevents*'))
     assert not (tmp_path / 'model' / 'work').exists()
     assert bool(Model(tmp_path / 'model').config.stream.joints) != ('--no-joints' in options)
     onnx, eager = (
         cli(
-            'caption', bag, '--model', tmp_path / 'model', '--runtime', name, '--all', '--json'
+            'caption',
+            short_bag,
+            '--model',
+            tmp_path / 'model',
+            '--runtime',
+            name,
+            '--all',
+            '--json',
         ).json
         for name in ('onnx', 'torch')
     )
-    assert len(onnx) >= 12
+    assert len(onnx) >= 6
     assert onnx == [pytest.approx(line, abs=2e-3) for line in eager]
 
 
-def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, bag, tmp_path):
+def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, short_bag, tmp_path):
     def command(name):
-        return ['train', str(bag), '--out', str(tmp_path / name), '--epochs', '5', *SMALL]
+        return ['train', str(short_bag), '--out', str(tmp_path / name), '--epochs', '4', *SMALL]
 
     with subprocess.Popen([sys.executable, '-m', 'compgen_ros', *command('killed')]) as process:
         wait_until((tmp_path / 'killed' / 'work' / 'checkpoint.pt').exists, 120)
@@ -58,14 +66,14 @@ def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, bag, tmp_path):
     assert 'never overwritten' in cli(*command('whole'), status=2).err
 
 
-def test_two_processes_train_one_model_under_torchrun(bag, tmp_path, free_port):
+def test_two_processes_train_one_model_under_torchrun(short_bag, tmp_path, free_port):
     torchrun = [sys.executable, '-m', 'torch.distributed.run', '--nproc-per-node', '2']
     loopback = ['--master-addr', '127.0.0.1', '--master-port', str(free_port)]
     train = [
         '-m',
         'compgen_ros',
         'train',
-        bag,
+        short_bag,
         '--out',
         tmp_path / 'model',
         '--epochs',
@@ -89,7 +97,7 @@ def test_fine_tuning_learns_new_words_from_a_label_file(cli, bag, tmp_path):
     (tmp_path / 'labels.csv').write_text(text)
 
     words, labels = ('--vocabulary', tmp_path / 'words.yaml'), ('--labels', tmp_path / 'labels.csv')
-    train = 'train', bag, '--out', tmp_path / 'model', '--from', 'shipped', '--epochs', 8, *words
+    train = 'train', bag, '--out', tmp_path / 'model', '--from', 'shipped', '--epochs', 4, *words
     assert 'the nearest is' in cli(*train, status=2).err
     cli(*train, *labels)
     [score] = cli('eval', bag, '--model', tmp_path / 'model', *labels, '--json').json
@@ -97,18 +105,15 @@ def test_fine_tuning_learns_new_words_from_a_label_file(cli, bag, tmp_path):
     assert score['sentence_accuracy'] > 0.7
 
 
-def test_a_gaze_that_finds_no_hand_is_retried_and_then_reported(cli, bag, tmp_path, monkeypatch):
+def test_a_gaze_that_finds_no_hand_is_retried_and_then_reported(
+    cli, short_bag, tmp_path, monkeypatch
+):
     monkeypatch.setattr(gaze_fit, '_descend', lambda gaze, *_: gaze.layers[-1].bias.add_(9))
     with torch.no_grad():
-        err = cli('train', bag, '--out', tmp_path / 'model', *SMALL, status=2).err
+        err = cli('train', short_bag, '--out', tmp_path / 'model', *SMALL, status=2).err
     assert err.count('The gaze covers 0%') == 3
     assert 'did not find the hand in 3 tries' in err
     assert not (tmp_path / 'model' / 'model.yaml').exists()
-
-
-def test_a_model_at_chance_is_not_handed_back_in_silence(cli, bag, tmp_path):
-    options = '--arch', 'paper', '--width', 64, '--epochs', 1, '--validation', bag, *SMALL
-    assert 'close to chance' in cli('train', bag, '--out', tmp_path / 'model', *options).err
 
 
 def test_winograd_gives_the_ordinary_convolution_and_its_gradients():

@@ -185,11 +185,8 @@ class ActionStream:
         return self._passed is not None and self._passed.time >= time - 1e-6
 
     def _has_all_frames(self, action: Action) -> bool:
-        if (
-            self.latest is None
-            or self._reaches(action.end)
-            or self._seen() > action.end + _PATIENCE
-        ):
+        patience = _PATIENCE if self.latest else 0  # no camera, nothing to wait for
+        if self._reaches(action.end) or self._seen() > action.end + patience:
             return True
         return bool(self._waiting) and self._waiting[0].time > action.end + 2 * self._period
 

@@ -11,6 +11,7 @@ _RESTART = 1.0  # a step back of more seconds than this is a restart, not a reor
 _GAP_AFTER_RESTART = 10.0
 _OTHER_CLOCK = 5.0  # one stamp this far off is on another clock
 _LASTING_OFFSET = 1.0  # and so are stamps that all stay this far off
+_BACKLOG = 12.0  # unless the clocks have agreed before: then up to this much is a delay
 _MAX_AGE = 0.2
 
 
@@ -30,7 +31,7 @@ class Timebase:
         self.shift = 0.0
         self._notices = notices
         self._received = 0.0
-        self._unstamped = False
+        self._unstamped = self._agreed = False
         self._offsets: deque[float] = deque(maxlen=10)
 
     def lead(self, stamp: float, received: float, name: str) -> float | None:
@@ -45,6 +46,7 @@ class Timebase:
             back = self.now - stamp - self.shift
             self.shift += round(back) + _GAP_AFTER_RESTART
             self._offsets.clear()
+            self._agreed = False
             self._notices.report(
                 'restart',
                 f'The stamps of the {name} went back by {back:.1f} s, as when a bag loops or a '
@@ -72,14 +74,26 @@ class Timebase:
         offset = stamp + self.shift - arrival
         if received - self._received < _RESTART:  # a silent leader says nothing about clocks
             self._offsets.append(abs(offset))
-        if len(self._offsets) == self._offsets.maxlen and min(self._offsets) > _LASTING_OFFSET:
+            self._agreed |= len(self._offsets) > 1 and max(self._offsets) < _LASTING_OFFSET
+        lasting = (
+            len(self._offsets) == self._offsets.maxlen and min(self._offsets) > _LASTING_OFFSET
+        )
+        fits = (
+            abs(offset) < _BACKLOG if self._agreed else abs(offset) < _OTHER_CLOCK and not lasting
+        )
+        if lasting and fits:
+            self._notices.report(
+                'delay',
+                f'The {name} have drifted {offset:+.1f} s from the joints, and are still matched '
+                'by stamp. That is right if messages queue up, but not if a clock has jumped.',
+            )
+        elif lasting:
             self._notices.report(
                 'clock offset',
                 f'The stamps of the {name} are {offset:+.1f} s from those of the joints, so '
                 'arrival times are used. Give all publishers one clock, and the same use_sim_time.',
             )
-            return arrival
-        return arrival if abs(offset) > _OTHER_CLOCK else stamp + self.shift
+        return stamp + self.shift if fits else arrival
 
     def _report_unstamped(self, name: str) -> None:
         self._notices.report(

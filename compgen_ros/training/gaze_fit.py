@@ -57,8 +57,7 @@ class _Changes:
 def fit_gaze(gaze: nn.Module, clips: Sequence[Clip], cue: str, reach: float, seed: int) -> float:
     """Fit to the clips' `cue` arrays. Return the share of changes within `reach` of the gaze."""
     changes = _Changes(clips, cue)
-    steps, batch = (1500, 64) if cue == 'state' else (1500, 12)
-    steps = min(steps, 300 + 10 * len(clips))
+    steps, batch = min(1500, 20 * len(clips)), 64 if cue == 'state' else 12
     for attempt in range(_TRIES):
         rng = np.random.default_rng([seed, attempt])
         _descend(gaze, changes, rng, steps, batch)

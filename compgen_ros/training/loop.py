@@ -112,7 +112,7 @@ class Loop:
             loss, _ = self._network(*batch)
         if not (loss.isfinite() or self._scaler.is_enabled()):
             raise CompgenError(f'The loss is {loss} at step {self._step}. Try another --seed.')
-        self._optimiser.zero_grad()
+        self._network.zero_grad()
         self._scaler.scale(loss).backward()
         team.average_gradients(self._network)
         if self._focus:

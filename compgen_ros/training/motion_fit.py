@@ -18,7 +18,7 @@ def fit_motion(network: FocusNetwork, training: Dataset, validation: Dataset, se
     """
     torch.manual_seed(seed)
     lstm = network.motion
-    steps = min(1200, 200 + 2 * len(training))
+    steps = min(1200, 2 * _CHECK_EVERY + 3 * len(training))
     optimiser = torch.optim.AdamW(lstm.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
     checks = validation.motion(range(len(validation)), thin=False)[:2]
