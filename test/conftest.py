@@ -14,7 +14,8 @@ from compgen_ros.cli.main import main
 
 # All ROS traffic stays on this machine, in a domain of this run's own.
 os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
-os.environ['ROS_LOCALHOST_ONLY'] = '1' if os.environ.get('ROS_DISTRO') == 'humble' else '0'
+if os.environ.get('ROS_DISTRO') == 'humble':
+    os.environ['ROS_LOCALHOST_ONLY'] = '1'
 os.environ['ROS_DOMAIN_ID'] = str(1 + os.getpid() % 100)
 os.environ.pop('ROS_STATIC_PEERS', None)
 os.environ['GLOO_SOCKET_IFNAME'] = 'lo'

@@ -162,7 +162,7 @@ def test_the_bridge_waits_for_a_server_and_resumes_after_it_is_killed(coppelia, 
     for lives in (1, 2):
         frames.clear()
         coppelia.start()
-        ros.until(lambda lives=lives: frames and bridge.log.count('is back') == lives)
+        ros.until(lambda lives=lives: frames and bridge.log.count('is over') == lives)
         if lives == 1:
             health.clear()
             coppelia.kill()

@@ -19,7 +19,7 @@ def launch(ros):
 
     def start(name, **arguments):
         pairs = [f'{key}:={value}' for key, value in arguments.items()]
-        command = 'ros2', 'launch', 'compgen_ros', f'{name}.launch.py', '--noninteractive'
+        command = 'ros2', 'launch', '--noninteractive', 'compgen_ros', f'{name}.launch.py'
         return ros.run(*command, f'namespace:={ros.namespace}', *pairs)
 
     return start

@@ -28,6 +28,7 @@ class BaseNode(Node):
         self.finished = False
         self.notices = Notices(lambda text: self.get_logger().warning(text))
         self._faults = Notices(lambda text: self.get_logger().error(text))
+        self._faulty: dict[str, bool] = {}
         self._started = time.monotonic()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
@@ -55,6 +56,9 @@ class BaseNode(Node):
         for part, fault, values in self.health():
             if fault:
                 self._faults.report(f'{part}: {fault[:12]}', fault)
+            elif self._faulty.get(part):
+                self.get_logger().warning(f'The fault with the {part} is over.')
+            self._faulty[part] = bool(fault)
             level = messages.ERROR if fault else messages.OK
             statuses.append((f'{name}: {part}', level, fault or 'OK', values))
         for kind, text in self.notices.recent(_NOTICE_LIFE).items():

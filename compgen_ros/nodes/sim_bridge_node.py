@@ -23,6 +23,7 @@ from compgen_ros.sim.scene import Scene
 from compgen_ros.sim.world import SimulatorLostError, Tick
 
 _RETRY = 1.0
+_START_UP = 8.0  # seconds that other nodes may need
 
 
 class SimBridgeNode(BaseNode):
@@ -55,7 +56,7 @@ class SimBridgeNode(BaseNode):
         }
         self._sim_clock = self.create_publisher(Clock, '/clock', 10)
         Input.of_type(self, 'command', messages.STRING, self._on_command)
-        self._waiting = values.wait_for > 0
+        self._waiting, self._ready_at = values.wait_for > 0, time.monotonic()
         self._fault: str | None = None
         self._retry_at = 0.0
         self._time = 0.0
@@ -83,9 +84,7 @@ class SimBridgeNode(BaseNode):
         except SimulatorLostError as error:
             self._fault, self._retry_at = f'{error} Still trying.', time.monotonic() + _RETRY
             return
-        if self._fault:
-            self.get_logger().warning('The simulator is back.')
-            self._fault = None
+        self._fault = None
         if tick:
             self._publish(tick)
         self.finished = self._run.finished
@@ -104,7 +103,7 @@ class SimBridgeNode(BaseNode):
             self.get_logger().info(f'Did: {tick.label.sentence}{note}')
 
     def health(self) -> list[Health]:
-        if self._waiting:
+        if self._waiting and time.monotonic() - self._ready_at > _START_UP:
             wanted = self._values.wait_for
             self.notices.report('waiting', f'Waiting for {wanted} subscriber(s), as wait_for asks.')
         if hold_up := self._run.hold_up():
