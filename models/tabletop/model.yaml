@@ -1,0 +1,31 @@
+format: 1
+architecture: focus
+vocabulary:
+  format: 1
+  slots:
+  - name: action
+    kind: motion
+    words: [put down, picked up, pushed left, pushed right]
+  - name: colour
+    kind: appearance
+    words: [red, green, blue, yellow, white, brown]
+  - name: object
+    kind: appearance
+    words: [apple, banana, cup, football, book, pylon, bottle, star, ring]
+stream:
+  joints: [joint1, joint2, joint3, joint4, joint5, joint6]
+  size: [398, 224]
+  rate: 5.0
+  detection: {settle: 0.5, joint_threshold: 0.015, image_threshold: 0.002, min_duration: 0.4, max_duration: 30}
+  completion: motion
+  flip: false
+network: {crop: 64, hidden: 64}
+temperature: 1.0
+joint_ranges:
+- [-1.254, 1.245]
+- [-0.334, 1.285]
+- [0.673, 2.615]
+- [-0.222, 0.177]
+- [0.393, 1.383]
+- [-3.368, 2.744]
+least_likeness: 0.569
