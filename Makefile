@@ -23,7 +23,7 @@ test: opengl $(VENV)/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest -n 2 --dist worksteal --durations 15 $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 $(VENV)/test.installed: COVERS := $(VENV)/demo.installed $(VENV)/simulators.installed
 $(VENV)/demo.installed: EXTRAS := sim

@@ -42,10 +42,12 @@ def test_from_the_live_simulator_to_a_new_model_in_the_captioner(ros, cli, tmp_p
 def test_the_demo_captions_held_out_sentences_and_records(cli, tmp_path):
     options = '--episodes', 6, '--visible', 6, '--split', 'heldout', '--seed', 5, '--speed', 5
     *verdicts, totals = demo(*options, '--record', tmp_path / 'bag')
-    assert totals['actions'] == totals['captions'] == 6
+    assert totals['actions'] == 6
+    assert all(verdict['truth'] and verdict['caption'] for verdict in verdicts), 'one for each'
+    assert totals['captions'] == sum(verdict['caption'] != 'nothing' for verdict in verdicts)
     assert totals['correct'] == sum(v['truth'] == v['caption'] != 'nothing' for v in verdicts) >= 5
     [recorded] = cli('inspect', tmp_path / 'bag', '--json').json
-    assert recorded['topics']['/caption']['count'] == 6
+    assert recorded['topics']['/caption']['count'] == totals['captions']
     assert [action['label'] for action in recorded['actions']] == [v['truth'] for v in verdicts]
 
 

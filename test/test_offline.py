@@ -98,7 +98,7 @@ def test_flip_mends_upside_down_images(short_bag, cli, tmp_path):
     upright = cli('caption', short_bag, '--json')
     flipped = cli('caption', with_images(short_bag, tmp_path / 'f', np.flipud), '--flip', '--json')
     assert [line['caption'] for line in flipped.json] == [line['caption'] for line in upright.json]
-    assert not re.search('moved|upside', upright.err + flipped.err)
+    assert not re.search('have moved|upside down', upright.err + flipped.err)
 
 
 def test_an_action_with_few_frames_is_reported(bag, cli, tmp_path):

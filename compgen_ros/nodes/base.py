@@ -13,7 +13,7 @@ from rclpy.node import Node
 from compgen_ros.bags import messages
 from compgen_ros.stream.notices import Notices
 
-GRACE = 2.5
+GRACE = 3.5
 """Seconds of silence that are not yet a fault."""
 
 _NOTICE_LIFE = 10.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,7 +79,7 @@ def _figure(share: Share | None) -> str:
 
 
 def _table(header: list[str], rows: Iterable[list[object]]) -> str:
-    lines = [header, ['---'] * len(header), *rows]
+    lines: list[Sequence[object]] = [header, ['---'] * len(header), *rows]
     return ''.join(f'| {" | ".join(map(str, line))} |\n' for line in lines)
 
 
