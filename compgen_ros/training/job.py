@@ -38,5 +38,5 @@ class Job:
             return self.epochs
         if architecture == 'paper':
             return 20
-        most_epochs, most_steps = (20, 600) if self.preset == 'quick' else (100, 6000)
+        most_epochs, most_steps = (40, 1000) if self.preset == 'quick' else (100, 6000)
         return max(2, min(most_epochs, round(most_steps / steps_per_epoch)))
