@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from compgen_ros.bags import messages
 from compgen_ros.errors import CompgenError
 from compgen_ros.language.labels import Label, match
 from compgen_ros.nodes.inputs import message_class
-from compgen_ros.nodes.runner import start_node
+from compgen_ros.nodes.runner import parameter_arguments, start_node
 from compgen_ros.sim.world import Tick
 from compgen_ros.stream.actions import ActionStream, End
 from compgen_ros.stream.notices import Notices
@@ -57,14 +58,14 @@ class Player(Node):
 
     @contextlib.contextmanager
     def captioner(self, model: Path, threads: int) -> Iterator[tuple[psutil.Process, float]]:
-        """A running captioner, and the seconds that it took to be ready."""
+        """A running captioner, and the seconds until we discovered it."""
         self._wait_for(lambda: not self._joints.get_subscription_count())
         started = time.perf_counter()
         with start_node('captioner', {'model': str(model), 'threads': threads}) as process:
             self._wait_for(self._joints.get_subscription_count)
-            ready = time.perf_counter() - started
+            found = time.perf_counter() - started
             self._wait_until(time.perf_counter() + 1)
-            yield psutil.Process(process.pid), ready
+            yield psutil.Process(process.pid), found
 
     def play(
         self, ticks: Sequence[Tick], settings: StreamSettings, process: psutil.Process
@@ -125,6 +126,18 @@ class Player(Node):
             if time.perf_counter() > deadline:
                 raise CompgenError(f'The captioner, run by {sys.executable}, does not answer.')
             self._spin(0.01)
+
+
+def time_start(threads: int) -> float:
+    """Seconds from starting a captioner until it says that it is ready."""
+    command = [sys.executable, '-m', 'compgen_ros.nodes.captioner']
+    command += parameter_arguments({'threads': threads})
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        if not any(b'Ready' in line for line in process.stdout or ()):
+            raise CompgenError(f'The captioner, run by {sys.executable}, does not start.')
+        process.terminate()
+        return time.perf_counter() - started
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

@@ -13,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from compgen_ros.bench.live import Player
+from compgen_ros.api import CaptionStream, Model
+from compgen_ros.bags import messages
+from compgen_ros.bench.live import Player, time_start
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.model.config import ModelConfig, PaperSettings, model_folder
 from compgen_ros.model.paper import PaperNetwork
@@ -39,10 +41,11 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
     paper = PaperNetwork(paper_config, PaperSettings()).eval()
     _log.info('Timing the baseline.')
     wall, cpu = _time_baseline(paper, ticks, threads)
+    direct, ready = _time_without_ros(ticks, scene.arm.names, threads), time_start(threads)
     with ros(['bench']) as executor, tempfile.TemporaryDirectory() as temporary:
         player = Player(executor, scene.arm.names)
         _log.info('Playing %.0f s to the shipped model.', ticks[-1].time)
-        with player.captioner(folder, threads) as (process, ready):
+        with player.captioner(folder, threads) as (process, found):
             ours = player.play(ticks, config.stream, process)
             still = player.stand_still(next(t for t in ticks if t.image is not None), process)
             megabytes = process.memory_info().rss / 1e6
@@ -56,18 +59,34 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
         'latency_ratio': wall / median,
         'latency_ratio_p99': wall / slowest,
         'cpu_ratio': cpu / ours.cpu_per_action,
+        'cpu_ratio_without_ros': cpu / direct,
         'paper_latency_ratio': wall / float(np.median(streamed.latencies)),
         'baseline_latency_ms': 1000 * wall,
         'latency_ms': 1000 * median,
         'baseline_cpu_ms': 1000 * cpu,
         'cpu_ms': 1000 * ours.cpu_per_action,
+        'cpu_ms_without_ros': 1000 * direct,
         'stop_to_caption_s': float(np.median(ours.delays)),
         'still_core_share': still,
         'memory_mb': megabytes,
         'start_s': ready,
+        'discovered_s': found,
         'motions': len(ours.latencies),
         'threads': threads,
     }
+
+
+def _time_without_ros(ticks: Sequence[Tick], names: Sequence[str], threads: int) -> float:
+    """CPU seconds per motion, from serialised messages to the caption."""
+    stream, inputs = CaptionStream(Model(threads=threads)), []
+    for tick in ticks:
+        state = messages.joint_state(tick.time, names, tick.joints)
+        inputs.append((stream.add_joints, state, messages.JOINT_STATE))
+        if tick.image is not None:
+            inputs.append((stream.add_image, messages.image(tick.time, tick.image), messages.IMAGE))
+    started = time.process_time()
+    captions = sum(len(add(messages.deserialise(data, kind))) for add, data, kind in inputs)
+    return (time.process_time() - started) / captions
 
 
 @torch.inference_mode()

@@ -20,5 +20,5 @@ def run(options: argparse.Namespace) -> None:
     require('rclpy', 'ros')
     bench = require('compgen_ros.bench.measure', 'train')
     figures = {k: round(v, 3) for k, v in bench.measure(options.episodes, options.threads).items()}
-    lines = (f'{name:22}{value:g}' for name, value in figures.items())
+    lines = (f'{name:24}{value:g}' for name, value in figures.items())
     print(json.dumps(figures) if options.json else '\n'.join(lines))
