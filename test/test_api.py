@@ -5,6 +5,9 @@ from helpers import joints
 
 from compgen_ros import api
 from compgen_ros.bags.reader import open_bags
+from compgen_ros.bags.recording import Topics, open_recordings
+from compgen_ros.model.captioning import Captioner
+from compgen_ros.stream.notices import Notices
 
 
 def test_a_bag_and_a_stream_of_its_messages_give_the_same_captions(short_bag):
@@ -20,6 +23,24 @@ def test_a_bag_and_a_stream_of_its_messages_give_the_same_captions(short_bag):
     assert first.start < first.end
     assert first.frames > 5
     assert first.confidence <= min(first.slot_confidences.values()) <= 1
+
+
+def test_captioning_ahead_of_time_changes_nothing_and_leaves_no_work(short_bag, monkeypatch):
+    model, [recording] = api.Model(), open_recordings([short_bag], Topics())
+    events = list(recording.replay(model.config.stream))
+    expected = list(Captioner(model, Notices()).captions(events))
+    encoded, encode = [], model.encode
+    monkeypatch.setattr(model, 'encode', lambda image: encoded.append(image) or encode(image))
+    assert list(Captioner(model, Notices()).captions(events)) == expected
+    assert len(encoded) == model.config.network.frames * len(expected)
+
+    eager, captions = Captioner(model, Notices()), []
+    for event in events:
+        eager.anticipate()
+        encoded.clear()
+        captions += eager.captions([event])
+        assert not encoded
+    assert captions == expected
 
 
 def test_expected_failures_are_one_type(tmp_path):

@@ -92,9 +92,10 @@ def test_a_checkpoint_gives_the_logits_that_it_gave_its_authors(cli, tmp_path, j
     model, [recording] = Model(tmp_path / 'model'), open_recordings([tmp_path / 'bag'], Topics())
     spans = read_labels(recording, model.config.stream, None, snap=False).labels
     *frames, _ = recording.replay(model.config.stream, spans)
-    encoded = zip(*(model.encode(Inputs.of(frame)) for frame in frames), strict=True)
+    images, motion = zip(*(model.prepare(Inputs.of(frame)) for frame in frames), strict=True)
+    features = dict(enumerate(map(model.encode, images)))
     expected = authors_logits(layers, joints, 4 if options else 16)
-    assert model.decode(*map(np.array, encoded))[:19] == pytest.approx(expected, abs=2e-3)
+    assert model.decode(features, np.array(motion))[:19] == pytest.approx(expected, abs=2e-3)
 
 
 class Touch:

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
     model = shared.model(options)
     recordings = open_recordings(options.bags, shared.topics(options))
     settings = shared.stream(options, model.config.stream)
-    frames = attribution.frames_used(model, _frames_of(recordings, settings, options.action))
+    frames = _frames_of(recordings, settings, options.action)
     rows = []
     for each in attribution.attribute(model, frames, options.steps):
         line = (
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
         print(line, flush=True)
         if each.incompleteness > _TOLERANCE:
             _log.warning('warning: that is %.0f%% off. Raise --steps.', 100 * each.incompleteness)
-        rows.append((line, attribution.heat_strip(frames, each)))
+        rows.append((line, attribution.heat_strip(each)))
     write_sheets(options.out, iter(rows))
 
 

@@ -1,8 +1,8 @@
-"""Runs a model over a stream's events: frames as they come, the sentence when the action ends."""
+"""Runs a model over a stream's events, doing as much as it can before an action has ended."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +12,7 @@ import numpy as np
 from compgen_ros.errors import CompgenError
 from compgen_ros.model.config import FocusSettings, ModelConfig, model_folder
 from compgen_ros.model.inputs import Inputs
-from compgen_ros.model.reading import read_logits
+from compgen_ros.model.reading import Reading, read_logits
 from compgen_ros.model.runtime import open_runtime
 from compgen_ros.model.setup_check import SetupCheck
 from compgen_ros.model.viewpoint import load_view
@@ -79,18 +79,61 @@ class Model:
             image = inputs.whole(settings.stretch)
         return image, np.append(inputs.state(), gaze)
 
-    def encode(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """One frame's features and motion."""
-        image, motion = self.prepare(inputs)
-        return self._runtime.run('encode', image[None])[0], motion
+    def choose(self, motion: np.ndarray) -> list[int]:
+        """The frames of an action whose pixels count, in order."""
+        ranking = np.arange(len(motion))
+        if isinstance(self.config.network, FocusSettings):
+            ranking = self._runtime.run('rank', motion[None])[0].argsort(kind='stable')
+        return sorted(ranking[-self.config.network.frames :].tolist())
 
-    def decode(self, features: np.ndarray, motion: np.ndarray) -> np.ndarray:
-        """Calibrated logits for one action's frames."""
-        logits = self._runtime.run('decode', features[None], motion[None])[0]
+    def encode(self, image: np.ndarray) -> np.ndarray:
+        return self._runtime.run('encode', image[None])[0]
+
+    def decode(self, features: Mapping[int, np.ndarray], motion: np.ndarray) -> np.ndarray:
+        """Calibrated logits, from the chosen frames' features and the motion of all."""
+        chosen, rows = list(features), np.array(list(features.values()))
+        every = np.zeros((1, len(motion), rows.shape[1]), np.float32)
+        seen = np.zeros(every.shape[:2], np.float32)
+        every[0, chosen], seen[0, chosen] = rows, 1
+        logits = self._runtime.run('decode', every, motion[None], seen)[0]
         expected = sum(len(slot.words) for slot in self.config.vocabulary.slots) + 1
         if len(logits) != expected or not np.isfinite(logits).all():
             raise CompgenError('the weights are damaged, or for other words')
         return logits / self.config.temperature
+
+
+class Draft:
+    """The frames of the action in progress, and what they would say if it ended now."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._motion: list[np.ndarray] = []
+        self._images: dict[int, np.ndarray] = {}
+        self._features: dict[int, np.ndarray] = {}
+        self._reading: Reading | None = None
+
+    def __len__(self) -> int:
+        return len(self._motion)
+
+    def add(self, inputs: Inputs) -> None:
+        """A crop waits to be chosen. Whole frames are too slow for that, and are encoded now."""
+        index, self._reading = len(self), None
+        self._images[index], motion = self._model.prepare(inputs)
+        self._motion.append(motion)
+        if not isinstance(self._model.config.network, FocusSettings):
+            self._encoded(index)
+
+    def read(self) -> Reading:
+        if self._reading is None:
+            model, motion = self._model, np.array(self._motion)
+            logits = model.decode({i: self._encoded(i) for i in model.choose(motion)}, motion)
+            self._reading = read_logits(model.config.vocabulary, logits)
+        return self._reading
+
+    def _encoded(self, index: int) -> np.ndarray:
+        if index not in self._features:
+            self._features[index] = self._model.encode(self._images.pop(index))
+        return self._features[index]
 
 
 class Captioner:
@@ -98,25 +141,29 @@ class Captioner:
         self.model = model
         self.setup = SetupCheck(model.config, model.view, notices)
         self._notices = notices
-        self._encoded: list[tuple[np.ndarray, np.ndarray]] = []
+        self._draft = Draft(model)
 
     def captions(self, events: Iterable[Event]) -> Iterator[Caption]:
         return filter(None, map(self.take, events))
 
     def take(self, event: Event) -> Caption | None:
         if isinstance(event, Frame):
-            if not self._encoded:
+            if not self._draft:
                 self.setup.check(event)
             if inputs := Inputs.of(event):
-                self._encoded.append(self.model.encode(inputs))
+                self._draft.add(inputs)
             return None
-        encoded, self._encoded = self._encoded, []
-        if event.dropped or not self._enough_frames(event, len(encoded)):
+        draft, self._draft = self._draft, Draft(self.model)
+        if event.dropped or not self._enough_frames(event, len(draft)):
             return None
-        features, motion = map(np.array, zip(*encoded, strict=True))
-        said = read_logits(self.model.config.vocabulary, self.model.decode(features, motion))
+        said = draft.read()
         sureness = said.confidence, said.slot_confidences
-        return Caption(event.start, event.end, said.sentence, *sureness, len(encoded))
+        return Caption(event.start, event.end, said.sentence, *sureness, len(draft))
+
+    def anticipate(self) -> None:
+        """Work the caption out now, so that it is ready if no further frame comes."""
+        if len(self._draft) >= MIN_FRAMES:
+            self._draft.read()
 
     def _enough_frames(self, action: End, frames: int) -> bool:
         rate = self.model.config.stream.rate

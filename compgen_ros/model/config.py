@@ -26,6 +26,8 @@ class FocusSettings:
     crop: int = 64
     """Side in pixels of the square around the hand that ResNet18 sees."""
     hidden: int = 64
+    frames: int = 6
+    """How many of an action's frames ResNet18 sees: those that the motion makes most telling."""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class FocusNetwork(nn.Module):
 
     def __init__(self, config: ModelConfig, settings: FocusSettings) -> None:
         super().__init__()
+        self.settings = settings
         slots, joints = config.vocabulary.slots, len(config.stream.joints)
         self.sizes = [len(slot.words) for slot in slots] + [1]
         width, height = (side // THUMBNAIL_SCALE for side in config.stream.size)
@@ -81,6 +82,10 @@ class FocusNetwork(nn.Module):
     def relevance(self, motion: Tensor) -> Tensor:
         """How much each frame is likely to tell of each slot, as logits (B, T, slots + 1)."""
         return self.timing.head(self.timing(motion))
+
+    def rank(self, motion: Tensor, valid: Tensor) -> Tensor:
+        """Each frame's share of an action's relevance, (B, T)."""
+        return (self.relevance(motion) + _NEVER * (1 - valid[..., None])).softmax(1).mean(2)
 
     def decode(self, features: Tensor, motion: Tensor, seen: Tensor, valid: Tensor) -> Tensor:
         """`valid` (B, T) is 1 for an action's frames, and `seen` for those that have features."""

@@ -26,7 +26,7 @@ class OnnxRuntime:
         options.log_severity_level = 4  # errors are raised, and need not be logged as well
         options.add_session_config_entry('session.intra_op.allow_spinning', '0')
         self._sessions = {}
-        for graph in ['encode', 'decode', *['gaze'] * (config.architecture == 'focus')]:
+        for graph in ['encode', 'decode', *['gaze', 'rank'] * (config.architecture == 'focus')]:
             path = (folder / f'{graph}.onnx').resolve()
             try:
                 session = onnxruntime.InferenceSession(str(path), options, ['CPUExecutionProvider'])

@@ -24,6 +24,7 @@ from compgen_ros.model.paper import PaperNetwork
 from compgen_ros.stream.picture import THUMBNAIL_SCALE
 
 Network = FocusNetwork | PaperNetwork
+_OVER_FRAMES = ('rank', 'decode')
 
 
 def build_network(config: ModelConfig) -> Network:
@@ -42,18 +43,17 @@ def load_network(folder: Path, config: ModelConfig) -> Network:
 
 
 class Graph(nn.Module):
-    """One step of captioning an action: `gaze`, `encode` or `decode`."""
+    """One step of captioning an action: `gaze`, `rank`, `encode` or `decode`."""
 
     def __init__(self, network: Network, name: str) -> None:
         super().__init__()
         self.network = network
         self.name = name
 
-    def forward(self, first: Tensor, motion: Tensor | None = None) -> Tensor:
-        if motion is None:
-            return getattr(self.network, self.name)(first)
-        every = torch.ones_like(first[..., 0])
-        return self.network.decode(first, motion, every, every)
+    def forward(self, *inputs: Tensor) -> Tensor:
+        if self.name in _OVER_FRAMES:  # one action needs no padding, so every frame is valid
+            inputs = *inputs, torch.ones_like(inputs[0][..., 0])
+        return getattr(self.network, self.name)(*inputs)
 
 
 def save_model(folder: Path, config: ModelConfig, network: Network) -> None:
@@ -84,11 +84,13 @@ def _example_inputs(config: ModelConfig, network: Network) -> dict[str, Mapping[
         cue = torch.zeros(1, state) if state else torch.zeros(small, dtype=torch.uint8)
         examples['gaze'] = {'input': cue}
         shape, state = (1, config.network.crop, config.network.crop, 4), state + 2
+        examples['rank'] = {'motion': torch.zeros(1, 3, state)}
     image = torch.zeros(shape, dtype=torch.uint8)
     with torch.no_grad():
         features = network.encode(image)[None].repeat(1, 3, 1)
     examples['encode'] = {'input': image}
-    examples['decode'] = {'input': features, 'motion': torch.zeros(1, 3, state)}
+    motion, seen = torch.zeros(1, 3, state), torch.ones(1, 3)
+    examples['decode'] = {'input': features, 'motion': motion, 'seen': seen}
     return examples
 
 
@@ -101,7 +103,7 @@ def _export(graph: Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
             tuple(inputs.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
-            dynamic_axes={name: {1: 'frames'} for name in inputs if graph.name == 'decode'},
+            dynamic_axes={name: {1: 'frames'} for name in inputs if graph.name in _OVER_FRAMES},
             opset_version=17,
             do_constant_folding=False,  # folding would rename and merge the weights
             dynamo=False,

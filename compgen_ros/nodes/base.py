@@ -40,6 +40,9 @@ class BaseNode(Node):
     def health(self) -> list[Health]:
         return []
 
+    def rest(self) -> None:
+        """Called after each callback, to let messages gather."""
+
     def close(self) -> None:
         self.destroy_node()
 

@@ -26,6 +26,8 @@ from compgen_ros.nodes.settings import CaptionerParameters
 from compgen_ros.nodes.worker import BACKLOG, Worker
 from compgen_ros.stream.actions import ActionStream, End, Event, Frame
 
+_LONGEST_REST = 0.1
+
 
 class CaptionerNode(BaseNode):
     """The executor's thread runs the stream; a worker decodes frames and runs the model."""
@@ -35,7 +37,7 @@ class CaptionerNode(BaseNode):
         self._values = values = declare(self, CaptionerParameters, self._apply)
         self._start(Model(values.model, values.runtime, values.threads), values)
         self._worker = Worker(self.notices)
-        self._frames_queued = False
+        self._frames_queued = self._anticipated = self._caught_up = False
         self._actions = 0
         self._last: Caption | None = None
 
@@ -77,6 +79,7 @@ class CaptionerNode(BaseNode):
 
     def _on_joints(self, _topic: str, kind: str, data: bytes) -> None:
         self._feed(self._stream.add_joints, kind, data)
+        self._caught_up = True
 
     def _on_done(self, _topic: str, kind: str, data: bytes) -> None:
         if self._stream.settings.completion == 'topic':
@@ -91,6 +94,9 @@ class CaptionerNode(BaseNode):
                 self._submit(add(messages.deserialise(data, kind), time.time()), arrived)
             except CompgenError as error:
                 self.notices.report('bad message', f'Skipping a message: {error}.')
+            if not self._anticipated and self._stream.pausing:
+                self._anticipated = True
+                self._worker.submit(self._captioner.anticipate)
 
     def _submit(self, events: list[Event], arrived: float | None = None) -> None:
         arrived = arrived or time.perf_counter()
@@ -103,7 +109,7 @@ class CaptionerNode(BaseNode):
                     'dropped. Free the CPU, raise the threads parameter, or use a focus model.',
                 )
                 continue
-            self._frames_queued = is_frame
+            self._frames_queued, self._anticipated = is_frame, not is_frame
             self._worker.submit(functools.partial(self._take, self._captioner, event, arrived))
 
     def _take(self, captioner: Captioner, event: Event, arrived: float) -> None:
@@ -155,6 +161,12 @@ class CaptionerNode(BaseNode):
         response.success = caption is not None
         response.message = caption.sentence if caption else 'No action with frames is buffered.'
         return response
+
+    def rest(self) -> None:
+        """Waking for each message costs more than the model does, and seldom gains anything."""
+        caught_up, self._caught_up = self._caught_up, False
+        if caught_up and self._stream.clock.stamps_suffice and not self._stream.may_end:
+            time.sleep(min(_LONGEST_REST, self._stream.settings.detection.settle / 5))
 
     def health(self) -> list[Health]:
         settings = self._stream.settings

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -78,8 +79,9 @@ class Input:
 
         def on_message(data: bytes) -> None:
             self._heard = time.monotonic()
-            self._count += 1
-            self._receive(topic, kind, data)
+            for each in (data, *itertools.islice(self._take_waiting(), self._depth)):
+                self._count += 1
+                self._receive(topic, kind, each)
 
         policy = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
         self._subscription = self._node.create_subscription(
@@ -90,6 +92,12 @@ class Input:
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             raw=True,
         )
+
+    def _take_waiting(self) -> Iterator[bytes]:
+        """The executor would spend a whole turn on each message, which costs more than its use."""
+        with (handle := self._subscription.handle):
+            while taken := handle.take_message(self._subscription.msg_type, True):
+                yield taken[0]
 
     def _publishers(self, topic: str, kind: str) -> list[Any]:
         return [p for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind]

@@ -99,6 +99,7 @@ def run_node(module: str, name: str, arguments: Sequence[str] | None = None) -> 
                 executor.add_node(node)
                 while not stop.is_set() and not node.finished:
                     executor.spin_once(0.2)
+                    node.rest()
     except (CompgenError, OSError) as error:
         print(f'error: {error}', file=sys.stderr)
         return 2

@@ -124,6 +124,18 @@ class ActionStream:
         previous = self._previous or self.latest
         return self._frame(self.latest, self._reference or previous, previous)
 
+    @property
+    def pausing(self) -> bool:
+        """Whether the action has been still for half of `settle`, and so is likely over."""
+        actions = self.detector.actions
+        return bool(actions) and self._seen() - actions[0].end >= self.settings.detection.settle / 2
+
+    @property
+    def may_end(self) -> bool:
+        """Whether the next message could complete an action."""
+        told = self.settings.completion == 'topic'
+        return bool(self.detector.actions) if told else self.pausing
+
     def finish_now(self) -> list[Event]:
         """End the action in progress with the frames that have come."""
         self.detector.finish(self._seen())

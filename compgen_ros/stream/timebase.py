@@ -34,6 +34,11 @@ class Timebase:
         self._unstamped = self._agreed = False
         self._offsets: deque[float] = deque(maxlen=10)
 
+    @property
+    def stamps_suffice(self) -> bool:
+        """Whether the streams have been seen to share a clock, so that no arrival time counts."""
+        return self._agreed and not self._unstamped
+
     def lead(self, stamp: float, received: float, name: str) -> float | None:
         """The time of a message of the leading stream, or None if it is to be ignored."""
         was_unstamped, self._unstamped = self._unstamped, stamp == 0

@@ -13,7 +13,6 @@ from captum.attr import IntegratedGradients
 from torch import Tensor
 
 from compgen_ros.model.captioning import Model
-from compgen_ros.model.config import PaperSettings
 from compgen_ros.model.inputs import Inputs, gaze_to_pixel
 from compgen_ros.model.weights import Network, load_network
 
@@ -23,6 +22,8 @@ _SHOWN_FRAMES = 5
 @dataclass(frozen=True)
 class Attribution:
     word: str
+    frames: Sequence[Inputs]
+    """Those whose pixels the model used."""
     heat: np.ndarray
     """Each pixel's share of the score, (frames, height, width)."""
     gain: float
@@ -34,40 +35,35 @@ class Attribution:
         return abs(float(self.heat.sum()) - self.gain) / max(abs(self.gain), 1)
 
 
-def frames_used(model: Model, frames: Sequence[Inputs]) -> Sequence[Inputs]:
-    settings = model.config.network
-    return frames[-settings.frames :] if isinstance(settings, PaperSettings) else frames
-
-
 def attribute(model: Model, frames: Sequence[Inputs], steps: int) -> Iterator[Attribution]:
     """For each slot's best word, whose score is its logit above the slot's mean. Joints stay."""
     network = load_network(model.folder, model.config).requires_grad_(False)
-    arrays = zip(*map(model.prepare, frames), strict=True)
-    images, motion = (torch.tensor(np.array(parts)).float()[None] for parts in arrays)
+    pixels, motion = map(np.array, zip(*map(model.prepare, frames), strict=True))
+    chosen = model.choose(motion)
+    used, images = [frames[i] for i in chosen], torch.tensor(pixels[chosen]).float()[None]
+    logits = functools.partial(_logits, network, torch.tensor(motion)[None], chosen)
     grey = network.mean.expand_as(images)
-    actual, blank = (_logits(network, motion, each)[0] for each in (images, grey))
+    actual, blank = logits(images)[0], logits(grey)[0]
     first = 0
     for slot in model.config.vocabulary.slots:
         words = slice(first, first + len(slot.words))
         best, first = int(actual[words].argmax()), words.stop
         weights = torch.zeros_like(actual)
         weights[words] = torch.eye(len(slot.words))[best] - 1 / len(slot.words)
-        method = IntegratedGradients(functools.partial(_score, network, motion, weights))
+        method = IntegratedGradients(lambda each, weights=weights: logits(each) @ weights)
         shares = method.attribute(images, grey, n_steps=steps, internal_batch_size=1)
         heat = [
             _in_frame(each.sum(-1).numpy(), frame, model.gaze(frame))
-            for each, frame in zip(shares[0].float(), frames, strict=True)
+            for each, frame in zip(shares[0].float(), used, strict=True)
         ]
-        yield Attribution(slot.words[best], np.array(heat), float((actual - blank) @ weights))
+        gain = float((actual - blank) @ weights)
+        yield Attribution(slot.words[best], used, np.array(heat), gain)
 
 
-def _logits(network: Network, motion: Tensor, images: Tensor) -> Tensor:
-    every = torch.ones(motion.shape[:2])
-    return network.decode(network.encode(images[0])[None], motion, every, every)
-
-
-def _score(network: Network, motion: Tensor, weights: Tensor, images: Tensor) -> Tensor:
-    return _logits(network, motion, images) @ weights
+def _logits(network: Network, motion: Tensor, chosen: list[int], images: Tensor) -> Tensor:
+    places = torch.eye(motion.shape[1])[None, :, chosen]
+    seen = places.sum(2)
+    return network.decode(places @ network.encode(images[0]), motion, seen, torch.ones_like(seen))
 
 
 def _in_frame(heat: np.ndarray, frame: Inputs, gaze: np.ndarray) -> np.ndarray:
@@ -84,11 +80,12 @@ def _in_frame(heat: np.ndarray, frame: Inputs, gaze: np.ndarray) -> np.ndarray:
     return whole
 
 
-def heat_strip(frames: Sequence[Inputs], attribution: Attribution) -> np.ndarray:
+def heat_strip(attribution: Attribution) -> np.ndarray:
     """The frames that mattered most, in order and paled, with red where they spoke for the word."""
     heat = np.array([cv2.GaussianBlur(each, (0, 0), 1.5) for each in attribution.heat]).clip(0)
     shown = np.sort(heat.sum((1, 2)).argsort()[-_SHOWN_FRAMES:])
     strength = np.sqrt(heat / max(float(heat.max()), 1e-12))[..., None]
+    frames = attribution.frames
     tiles = [
         (90 + 0.6 * frames[i].rgb) * (1 - strength[i]) + strength[i] * (220, 0, 0) for i in shown
     ]

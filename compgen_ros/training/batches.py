@@ -54,21 +54,14 @@ class Dataset:
         valid = pad_sequence([torch.ones(len(r)) for r in rows], batch_first=True)
         return pad_sequence(motions, batch_first=True), valid, rows
 
-    def batch(
-        self,
-        indices: Sequence[int],
-        network: Network,
-        device: torch.device,
-        frames: int | None = None,
-    ) -> Batch:
-        """`focus` gets at most so many `frames`; in training only a few, which are augmented."""
+    def batch(self, indices: Sequence[int], network: Network, device: torch.device) -> Batch:
+        """`focus` gets only a few of each action's frames, which in training are augmented."""
         focus = isinstance(network, FocusNetwork)
         motion, valid, rows = self.motion(indices, thin=focus and network.training)
         motion, valid = motion.to(device), valid.to(device)
         seen = valid
-        frames = _FRAMES_SEEN if network.training else frames
-        if isinstance(network, FocusNetwork) and frames:
-            seen = _choose_frames(network, motion, valid, frames)
+        if isinstance(network, FocusNetwork):
+            seen = _choose_frames(network, motion, valid)
         chosen = (r[mask[: len(r)] > 0].numpy() for r, mask in zip(rows, seen.cpu(), strict=True))
         loaded = [self.clips[i].load('images', r) for i, r in zip(indices, chosen, strict=True)]
         images = torch.from_numpy(np.concatenate(loaded)).to(device)
@@ -80,12 +73,11 @@ class Dataset:
 
 
 @torch.no_grad()
-def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor, count: int) -> Tensor:
+def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor) -> Tensor:
     """Those that it expects to matter; in training, by chance, and now and then another."""
-    relevance = network.relevance(motion).masked_fill(valid[..., None] == 0, -torch.inf)
     uniform = valid / valid.sum(1, keepdim=True)
-    chances = relevance.softmax(1).mean(2).lerp(uniform, _EXPLORATION)
-    count = min(count, valid.shape[1])
+    chances = network.rank(motion, valid).lerp(uniform, _EXPLORATION)
+    count = min(_FRAMES_SEEN if network.training else network.settings.frames, valid.shape[1])
     picks = (
         torch.multinomial(chances + 1e-12, count) if network.training else chances.topk(count)[1]
     )

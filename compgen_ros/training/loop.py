@@ -30,7 +30,6 @@ _PAPER_RATE, _FOCUS_RATE = 1e-3, 1.5e-3
 # The share of the run for which the first layers of `focus` learn. Afterwards no gradient has to
 # reach them, which saves a third of the time.
 _HORIZONS = {('resnet.conv1', 'resnet.bn1', 'resnet.layer1'): 0.3, ('resnet.layer2',): 0.75}
-_CHECKED_FRAMES = 6  # of each validation action, in choosing among the epochs of `focus`
 
 
 class Loop:
@@ -125,7 +124,7 @@ class Loop:
 
     def _end_epoch(self, board: SummaryWriter) -> None:
         data, vocabulary = self._prepared.validation, self._prepared.config.vocabulary
-        result = validate(self._network, data, vocabulary, self._team.device, _CHECKED_FRAMES)
+        result = validate(self._network, data, vocabulary, self._team.device)
         scores = {'words': result.word_accuracy, 'sentences': result.sentence_accuracy}
         if all(scores['words'] >= earlier['words'] for earlier in self.history):
             self._best = copy.deepcopy(self._network.state_dict())

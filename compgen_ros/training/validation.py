@@ -64,15 +64,10 @@ class Validation:
 
 @torch.no_grad()
 def validate(
-    network: Network,
-    data: Dataset,
-    vocabulary: Vocabulary,
-    device: torch.device,
-    frames: int | None = None,
+    network: Network, data: Dataset, vocabulary: Vocabulary, device: torch.device
 ) -> Validation:
-    """With `frames`, `focus` sees only so many of each action's, which is faster."""
     network.eval()
     groups = torch.arange(len(data)).split(4)
-    batches = (data.batch(group.tolist(), network, device, frames) for group in groups)
+    batches = (data.batch(group.tolist(), network, device) for group in groups)
     logits = [network(*batch)[1].cpu() for batch in batches]
     return Validation(vocabulary, torch.cat(logits).numpy(), data.words.numpy())

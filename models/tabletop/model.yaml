@@ -19,7 +19,7 @@ stream:
   detection: {settle: 0.5, joint_threshold: 0.015, image_threshold: 0.002, min_duration: 0.4, max_duration: 30}
   completion: motion
   flip: false
-network: {crop: 64, hidden: 64}
+network: {crop: 64, hidden: 64, frames: 6}
 temperature: 1.0
 joint_ranges:
 - [-1.254, 1.245]
