@@ -5,11 +5,14 @@ import contextlib
 import json
 import signal
 
-import cbor
 import cv2
 import pytest
-import zmq
 from helpers import ROOT
+
+pytest.importorskip('coppeliasim_zmqremoteapi_client')
+
+import cbor
+import zmq
 
 from compgen_ros.bags import messages
 from compgen_ros.errors import CompgenError

@@ -21,6 +21,7 @@ def demo(*options):
 
 
 def test_from_the_live_simulator_to_a_new_model_in_the_captioner(ros, cli, tmp_path):
+    pytest.importorskip('torch')
     recorder = ros.start('recorder', out=str(tmp_path / 'bag'))
     scenes = {'condition': 'V1-C1-O4-X', 'split': 'constant', 'speed': 10, 'wait_for': 1}
     assert ros.start('sim_bridge', episodes=16, seed=1, **scenes).wait(200) == 0

@@ -1,6 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+
+pytest.importorskip('torch')
+
 import torch
 import torchvision
 from torch import nn

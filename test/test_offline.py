@@ -9,7 +9,6 @@ import sys
 import cv2
 import numpy as np
 import pytest
-import torch
 from helpers import rewrite
 
 from compgen_ros.bags import messages
@@ -125,7 +124,7 @@ def test_a_damaged_model_folder_is_explained(bag, cli, tmp_path, name, old, new,
 
 
 def test_cuda_gives_the_same_captions_or_says_that_it_is_absent(bag, cli):
-    if not torch.cuda.is_available():
+    if not pytest.importorskip('torch').cuda.is_available():
         assert 'finds no GPU' in cli('caption', bag, '--runtime', 'cuda', status=2).err
         return
     on_gpu = cli('caption', bag, '--runtime', 'cuda', '--json').json

@@ -3,9 +3,12 @@ import json
 
 import cv2
 import pytest
-import torch
 import yaml
 from helpers import ROOT, rewrite
+
+pytest.importorskip('torch')
+
+import torch
 
 from compgen_ros.bags.recording import Topics, open_recordings
 from compgen_ros.cli.explain import _frames_of

@@ -3,10 +3,13 @@ import subprocess
 import sys
 
 import pytest
-import safetensors.numpy
-import torch
 import yaml
 from helpers import wait_until
+
+pytest.importorskip('torch')
+
+import safetensors.numpy
+import torch
 from torchvision.models import resnet18
 
 from compgen_ros.errors import CompgenError

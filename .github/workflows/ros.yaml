@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           path: src/compgen_ros
-      - run: apt-get update && apt-get install -y libosmesa6 python3-venv
+      - run: apt-get update && apt-get install -y libosmesa6 python3-hypothesis python3-venv
       - run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
           python3 -m venv --system-site-packages venv && touch venv/COLCON_IGNORE
@@ -26,4 +26,5 @@ jobs:
           pip install './src/compgen_ros[sim]' && pip uninstall -y compgen_ros
           python -m colcon build --packages-select compgen_ros
           source install/setup.bash
-          python -m pytest src/compgen_ros/test/test_launch.py
+          python -m colcon test --packages-select compgen_ros --event-handlers console_direct+
+          python -m colcon test-result --verbose
