@@ -1,5 +1,6 @@
 import contextlib
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -22,6 +23,14 @@ os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
 os.environ.setdefault('OMP_NUM_THREADS', '1')  # tests run side by side
 
 STANDINS = ROOT / 'test' / 'standins'
+
+
+def pytest_collection_finish():
+    """ROS 2's own pytest plugins import `launch`, which stops loggers from passing records on."""
+    logging.setLoggerClass(logging.Logger)
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith('compgen_ros'):
+            logging.getLogger(name).propagate = True
 
 
 @pytest.fixture(scope='session')

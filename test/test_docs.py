@@ -39,6 +39,8 @@ def test_the_two_commands():
 
 
 def test_the_offline_commands(tmp_path):
+    if not Path(sys.prefix, 'bin', 'compgen-ros').exists():
+        pytest.skip('in a workspace, the command is `ros2 run compgen_ros compgen-ros`')
     (tmp_path / '.venv').symlink_to(sys.prefix)
     [block] = [block for block in BLOCKS if 'compgen-ros' in block]
     assert re.search(r'^sentences .* of 10$', bash(block, tmp_path), re.MULTILINE)
