@@ -17,7 +17,7 @@ from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.model.captioning import Model
 from compgen_ros.model.weights import build_network
 from compgen_ros.model.winograd import _Convolution
-from compgen_ros.training import gaze_fit, start
+from compgen_ros.training import gaze_fit, start, validation
 
 SMALL = ['--no-pretrained', '--batch-size', '2']
 
@@ -52,6 +52,20 @@ def test_the_loss_falls_and_both_runtimes_agree(cli, short_bag, tmp_path, option
     )
     assert len(onnx) >= 6
     assert onnx == [pytest.approx(line, abs=2e-3) for line in eager]
+
+
+@pytest.mark.parametrize(('needed', 'kept'), [(3, 6), (7, 10), (17, 0)])
+def test_it_keeps_the_fewest_frames_that_change_no_caption(monkeypatch, needed, kept):
+    network = build_network(Model().config)
+
+    def validate(network, *_):
+        logits = torch.zeros(1, 20).numpy()
+        logits[0, 1] = (network.settings.frames or 99) >= needed
+        return validation.Validation(PAPER_VOCABULARY, logits, None)
+
+    monkeypatch.setattr(validation, 'validate', validate)
+    validation.fit_frame_count(network, None, PAPER_VOCABULARY, None)
+    assert network.settings.frames == kept
 
 
 def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, short_bag, tmp_path):

@@ -27,7 +27,7 @@ class FocusSettings:
     """Side in pixels of the square around the hand that ResNet18 sees."""
     hidden: int = 64
     frames: int = 6
-    """How many of an action's frames ResNet18 sees: those that the motion makes most telling."""
+    """How many frames of an action ResNet18 sees, the most telling first; 0 for all."""
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor) -> Tens
     """Those that it expects to matter; in training, by chance, and now and then another."""
     uniform = valid / valid.sum(1, keepdim=True)
     chances = network.rank(motion, valid).lerp(uniform, _EXPLORATION)
-    count = min(_FRAMES_SEEN if network.training else network.settings.frames, valid.shape[1])
+    count = _FRAMES_SEEN if network.training else network.settings.frames or valid.shape[1]
+    count = min(count, valid.shape[1])
     picks = (
         torch.multinomial(chances + 1e-12, count) if network.training else chances.topk(count)[1]
     )

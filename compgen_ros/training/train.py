@@ -14,13 +14,14 @@ import cv2
 
 from compgen_ros.errors import CompgenError
 from compgen_ros.model.config import CONFIG_FILE, TRAINING_FILE
+from compgen_ros.model.focus import FocusNetwork
 from compgen_ros.model.viewpoint import VIEW_FILE
 from compgen_ros.model.weights import save_model
 from compgen_ros.training.job import Job
 from compgen_ros.training.loop import Loop
 from compgen_ros.training.prepare import Prepared, prepare
 from compgen_ros.training.team import Team
-from compgen_ros.training.validation import Validation, validate
+from compgen_ros.training.validation import Validation, fit_frame_count, validate
 
 _log = logging.getLogger(__name__)
 
@@ -44,15 +45,18 @@ def train(job: Job, command: str, resume: bool = False, cache: Path | None = Non
         loop.run(job.out / 'logs')
     if not team.leads:
         return
-    result = validate(
-        prepared.network, prepared.validation, prepared.config.vocabulary, team.device
-    )
+    network, checks = prepared.network, (prepared.validation, prepared.config.vocabulary)
+    if isinstance(network, FocusNetwork):
+        fit_frame_count(network, *checks, team.device)
+    result = validate(network, *checks, team.device)
     _write_card(job, command, prepared, loop, result)
     if prepared.view is not None:
         cv2.imwrite(str(job.out / VIEW_FILE), prepared.view)
     upright = dataclasses.replace(prepared.config.stream, flip=False)  # that describes the source
-    config = dataclasses.replace(prepared.config, stream=upright, temperature=result.temperature())
-    save_model(job.out, config, prepared.network)
+    config = dataclasses.replace(
+        prepared.config, stream=upright, network=network.settings, temperature=result.temperature()
+    )
+    save_model(job.out, config, network)
     shutil.rmtree(work)
     _log.info('Saved %s: %.1f%% of validation sentences.', job.out, 100 * result.sentence_accuracy)
     if unlearned := result.unlearned_slots():

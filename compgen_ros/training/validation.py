@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from compgen_ros.language.vocabulary import Vocabulary
+from compgen_ros.model.focus import FocusNetwork
 from compgen_ros.model.reading import probabilities
 from compgen_ros.model.weights import Network
 from compgen_ros.training.batches import Dataset
+
+_FRAME_COUNTS = (6, 10, 16)
+_MOST_CHANGED = 0.003
 
 
 @dataclass(frozen=True)
@@ -19,11 +23,14 @@ class Validation:
     logits: np.ndarray
     words: np.ndarray
 
-    def right(self) -> np.ndarray:
-        """(clips, slots). For `nothing`, every slot counts as right if the model keeps silent."""
+    def said(self) -> np.ndarray:
+        """(clips, slots), with -1 throughout for `nothing`."""
         *slots, idle = probabilities(self.vocabulary, self.logits)
         said = np.stack([slot.argmax(1) for slot in slots], 1)
-        return np.where(idle[:, 1:] > 0.5, -1, said) == self.words
+        return np.where(idle[:, 1:] > 0.5, -1, said)
+
+    def right(self) -> np.ndarray:
+        return self.said() == self.words
 
     @property
     def word_accuracy(self) -> float:
@@ -71,3 +78,17 @@ def validate(
     batches = (data.batch(group.tolist(), network, device) for group in groups)
     logits = [network(*batch)[1].cpu() for batch in batches]
     return Validation(vocabulary, torch.cat(logits).numpy(), data.words.numpy())
+
+
+def fit_frame_count(
+    network: FocusNetwork, data: Dataset, vocabulary: Vocabulary, device: torch.device
+) -> None:
+    """Let it see the fewest frames with which it says nearly always what it says with all."""
+
+    def said(frames: int) -> np.ndarray:
+        network.settings = replace(network.settings, frames=frames)
+        return validate(network, data, vocabulary, device).said()
+
+    with_all = said(0)
+    if not any((said(n) != with_all).any(1).mean() <= _MOST_CHANGED for n in _FRAME_COUNTS):
+        network.settings = replace(network.settings, frames=0)
