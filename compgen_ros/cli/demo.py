@@ -66,7 +66,9 @@ def run(options: argparse.Namespace) -> int:
         while not stop.is_set() and time.monotonic() < end:
             spin()
             correct += sum(_report(verdict, options.json) for verdict in monitor.verdicts())
-            if nodes['sim_bridge'].returncode == 0:
+            # The simulator takes seconds to exit, in which the others would report it as missing.
+            complete = monitor.actions == options.episodes and not monitor.waiting
+            if complete or nodes['sim_bridge'].returncode == 0:
                 end = min(end, time.monotonic() + _LINGER)
         if not stop.is_set():
             correct += sum(_report(verdict, options.json) for verdict in monitor.verdicts(True))

@@ -39,6 +39,11 @@ class DemoMonitor(Node):
         if show:
             self.create_subscription(Image, 'caption_image', lambda m: show(decode(m)), 1)
 
+    @property
+    def waiting(self) -> bool:
+        """Whether a label has had no verdict yet."""
+        return bool(self._labels)
+
     def _on_label(self, message: DiagnosticArray) -> None:
         [label] = read_label_info(message)
         self._labels.append(label)
