@@ -64,8 +64,9 @@ def test_it_keeps_the_fewest_frames_that_change_no_caption(monkeypatch, needed, 
         return validation.Validation(PAPER_VOCABULARY, logits, None)
 
     monkeypatch.setattr(validation, 'validate', validate)
-    validation.fit_frame_count(network, None, PAPER_VOCABULARY, None)
+    result = validation.fit_frame_count(network, None, PAPER_VOCABULARY, None)
     assert network.settings.frames == kept
+    assert result.logits[0, 1] == 1
 
 
 def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, short_bag, tmp_path):

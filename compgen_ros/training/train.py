@@ -47,8 +47,9 @@ def train(job: Job, command: str, resume: bool = False, cache: Path | None = Non
         return
     network, checks = prepared.network, (prepared.validation, prepared.config.vocabulary)
     if isinstance(network, FocusNetwork):
-        fit_frame_count(network, *checks, team.device)
-    result = validate(network, *checks, team.device)
+        result = fit_frame_count(network, *checks, team.device)
+    else:
+        result = validate(network, *checks, team.device)
     _write_card(job, command, prepared, loop, result)
     if prepared.view is not None:
         cv2.imwrite(str(job.out / VIEW_FILE), prepared.view)

@@ -82,13 +82,17 @@ def validate(
 
 def fit_frame_count(
     network: FocusNetwork, data: Dataset, vocabulary: Vocabulary, device: torch.device
-) -> None:
-    """Let it see the fewest frames with which it says nearly always what it says with all."""
+) -> Validation:
+    """Let it see the fewest frames with which it says nearly always what it says with all.
 
-    def said(frames: int) -> np.ndarray:
-        network.settings = replace(network.settings, frames=frames)
-        return validate(network, data, vocabulary, device).said()
-
-    with_all = said(0)
-    if not any((said(n) != with_all).any(1).mean() <= _MOST_CHANGED for n in _FRAME_COUNTS):
-        network.settings = replace(network.settings, frames=0)
+    Return its validation with that many.
+    """
+    network.settings = unlimited = replace(network.settings, frames=0)
+    with_all = validate(network, data, vocabulary, device)
+    for frames in _FRAME_COUNTS:
+        network.settings = replace(unlimited, frames=frames)
+        result = validate(network, data, vocabulary, device)
+        if (result.said() != with_all.said()).any(1).mean() <= _MOST_CHANGED:
+            return result
+    network.settings = unlimited
+    return with_all
