@@ -29,14 +29,15 @@ def test_from_the_live_simulator_to_a_new_model_in_the_captioner(ros, cli, tmp_p
     cli('train', tmp_path / 'bag', '--out', tmp_path / 'model', '--from', 'shipped', '--epochs', 3)
 
     captions, labels = ros.listen('caption'), ros.listen('label')
-    captioner = ros.start('captioner', model=str(tmp_path / 'model'))
+    ros.start('captioner', model=str(tmp_path / 'model'))
+    # Its answer also shows that it has found us, so that its only caption cannot get lost.
+    assert ros.get('captioner', 'model').string_value == str(tmp_path / 'model')
     bridge = ros.start('sim_bridge', autoplay=False, seed=2, **{**scenes, 'speed': 4})
     ros.say('command', messages.string('juggled red ring'))
     ros.until(lambda: 'unknown action "juggled red"' in bridge.log)
     ros.say('command', messages.string('Pushed  left red ring'))
     ros.until(lambda: captions and labels)
     assert captions[0].data == labels[0].data == 'pushed left red ring'
-    assert str(tmp_path / 'model') in captioner.log
     bridge.stop()
 
 

@@ -82,6 +82,7 @@ class Simulator:
         self.coming = []
         self.stepping = {}
         self.caller = None
+        self.watched = 0
 
     def tick(self):
         if self.state not in (STOPPED, PAUSED):
@@ -91,7 +92,7 @@ class Simulator:
                 self.scene.stop()
 
     def getSimulationState(self):
-        state = self.state
+        state, self.watched = self.state, time.monotonic()
         if self.coming[-1:] == [STOPPED]:
             self.tick()
         return state
@@ -119,6 +120,7 @@ class Simulator:
 
     def stopSimulation(self, wait=False):
         self.stepping.clear()
+        self.watched = time.monotonic()
         if self.state != STOPPED:
             self.state, *self.coming = STOPPING
         while wait and self.state != STOPPED:
@@ -264,7 +266,11 @@ class Server:
         for client in list(self.sim.stepping):
             if time.monotonic() - self._heard[client] > self._timeouts[client]:
                 del self.sim.stepping[client]
-        if not self.sim.stepping or self.sim.coming[-1:] == [STOPPED]:
+        if self.sim.coming[-1:] == [STOPPED]:
+            # While a client watches, a stop advances once per question, whatever the timing.
+            if time.monotonic() - self.sim.watched > 3:
+                self.sim.tick()
+        elif not self.sim.stepping:
             self.sim.tick()
 
 
