@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--validation', type=Path, nargs='+', default=[], metavar='BAG', help='default: split off')
     add('--resume', action='store_true', help='continue an interrupted run in --out')
     add('--epochs', type=shared.at_least(1), help='default: by preset and amount of data')
-    add('--batch-size', type=shared.at_least(1), default=Job.batch_size, help='actions per step')
+    add('--batch-size', type=shared.at_least(1), help='actions per step; default: 32, paper 16')
+    add('--no-mirror', action='store_true', help='for things that differ from their mirror image')
     add('--width', type=shared.at_least(64), help='pixels that frames are scaled to (398)')
     add('--no-pretrained', action='store_true', help='do not download and use ImageNet weights')
     add('--cache', type=Path, metavar='DIR', help='keep decoded frames here, for later runs')
@@ -47,6 +48,7 @@ def run(options: argparse.Namespace) -> None:
         flip=options.flip,
         epochs=options.epochs,
         batch_size=options.batch_size,
+        mirror=not options.no_mirror,
         seed=options.seed,
     )
     trainer = require('compgen_ros.training.train', 'train')

@@ -23,8 +23,10 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class FocusSettings:
-    crop: int = 64
+    crop: int = 48
     """Side in pixels of the square around the hand that ResNet18 sees."""
+    enlarged: int = 64
+    """The side to which that is scaled first, since ResNet18's strides are coarse for it."""
     hidden: int = 64
     frames: int = 6
     """How many frames of an action ResNet18 sees, the most telling first; 0 for all."""

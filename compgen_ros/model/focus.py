@@ -7,7 +7,7 @@ from collections import OrderedDict
 import torch
 import torchvision
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, interpolate
 
 from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, FocusSettings, ModelConfig
@@ -17,6 +17,11 @@ from compgen_ros.stream.picture import THUMBNAIL_SCALE
 
 FEATURES = 256
 _NEVER = -1e4
+_SMOOTHING = 0.05
+_ALONE = 0.5  # the weight of the loss on single frames
+
+_Ballots = list[tuple[Tensor, Tensor]]
+"""For each slot, and `nothing`: the frames' weights (B, T, 1), and their logits (B, T, words)."""
 
 
 class MotionLstm(nn.Module):
@@ -54,6 +59,7 @@ class FocusNetwork(nn.Module):
         self.settings = settings
         slots, joints = config.vocabulary.slots, len(config.stream.joints)
         self.sizes = [len(slot.words) for slot in slots] + [1]
+        self.appearance = [i for i, slot in enumerate(slots) if slot.kind != MOTION]
         width, height = (side // THUMBNAIL_SCALE for side in config.stream.size)
         self.gaze = JointGaze(joints) if joints else ImageGaze(width, height)
         self.motion = MotionLstm(joints, settings.hidden, sum(self.sizes))
@@ -72,7 +78,10 @@ class FocusNetwork(nn.Module):
 
     def encode(self, crops: Tensor) -> Tensor:
         """Crops (N, side, side, 4), from 0 to 255, to features (N, FEATURES)."""
-        maps = self.resnet(((crops.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        images = ((crops.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        if images.shape[-1] != self.settings.enlarged:
+            images = interpolate(images, self.settings.enlarged, mode='bilinear')
+        maps = self.resnet(images)
         return (maps.flatten(2) * self.where(maps).flatten(2).softmax(2)).sum(2)
 
     def read_motion(self, motion: Tensor, valid: Tensor) -> Tensor:
@@ -89,22 +98,31 @@ class FocusNetwork(nn.Module):
 
     def decode(self, features: Tensor, motion: Tensor, seen: Tensor, valid: Tensor) -> Tensor:
         """`valid` (B, T) is 1 for an action's frames, and `seen` for those that have features."""
-        attention = self.relevance(motion) + self.when(features) + _NEVER * (1 - seen[..., None])
-        weights = attention.softmax(1).split(1, -1)
-        votes = self.words(features).split(self.sizes, -1)
-        pooled = [(weight * vote).sum(1) for weight, vote in zip(weights, votes, strict=True)]
-        return torch.cat(pooled, -1) + self.read_motion(motion, valid)
+        return self._pool(self._ballots(features, motion, seen)) + self.read_motion(motion, valid)
 
-    def loss(self, logits: Tensor, words: Tensor, smoothing: float = 0.0) -> Tensor:
+    def _ballots(self, features: Tensor, motion: Tensor, seen: Tensor) -> _Ballots:
+        attention = self.relevance(motion) + self.when(features) + _NEVER * (1 - seen[..., None])
+        weights, votes = attention.softmax(1), self.words(features)
+        return list(zip(weights.split(1, -1), votes.split(self.sizes, -1), strict=True))
+
+    @staticmethod
+    def _pool(ballots: _Ballots) -> Tensor:
+        return torch.cat([(weight * vote).sum(1) for weight, vote in ballots], -1)
+
+    def loss(self, logits: Tensor, words: Tensor) -> Tensor:
         """`words` (B, slots) is -1 throughout for `nothing`."""
         *slots, nothing = logits.float().split(self.sizes, -1)
         total = binary_cross_entropy_with_logits(nothing[:, 0], (words[:, 0] < 0).float())
-        for slot, word in zip(slots, words.T, strict=True):
-            each = cross_entropy(
-                slot, word, ignore_index=-1, reduction='none', label_smoothing=smoothing
-            )
-            total = total + each.mean()
+        for i, slot in enumerate(slots):
+            total = total + self._surprise(i, slot, words[:, i]).mean()
         return total
+
+    def _surprise(self, slot: int, logits: Tensor, word: Tensor) -> Tensor:
+        """Motion words are not smoothed, or the image would learn to cancel what motion says."""
+        smoothing = _SMOOTHING * (slot in self.appearance)
+        return cross_entropy(
+            logits.float(), word, ignore_index=-1, reduction='none', label_smoothing=smoothing
+        )
 
     def forward(
         self, crops: Tensor, motion: Tensor, seen: Tensor, valid: Tensor, words: Tensor
@@ -112,5 +130,11 @@ class FocusNetwork(nn.Module):
         """Loss and logits, from the crops of the `seen` frames."""
         features = motion.new_zeros(*seen.shape, FEATURES)
         features[seen > 0] = self.encode(crops).float()
-        logits = self.decode(features, motion, seen, valid)
-        return self.loss(logits, words), logits
+        ballots = self._ballots(features, motion, seen)
+        logits = self._pool(ballots) + self.read_motion(motion, valid)
+        loss = self.loss(logits, words)
+        for i in self.appearance:  # each frame that counts should also be right by itself
+            weight, vote = ballots[i]
+            each = self._surprise(i, vote.mT, words[:, i, None].expand_as(seen))
+            loss = loss + _ALONE * (weight.detach()[..., 0] * each).sum(1).mean()
+        return loss, logits

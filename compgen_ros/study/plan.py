@@ -16,11 +16,11 @@ from compgen_ros.errors import CompgenError
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.model.config import ARCHITECTURES
 from compgen_ros.sim.generate import Recipe
-from compgen_ros.training.job import PRESETS, Job
+from compgen_ros.training.job import PRESETS
 
 FORMAT_VERSION = 1
 _AXES = ('architecture', 'joints', 'vocabulary', 'visible', 'seed')
-_SEEDS = {'train': 1, 'validation': 2, 'constant': 100, 'heldout': 100}
+_SEEDS = {'train': 1, 'validation': 2, 'constant': 200, 'heldout': 200}
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,11 @@ class Cell:
     heldout: int = 2000
     also_tested_on: tuple[int, ...] = ()
     """Further numbers of visible objects for the held-out test."""
+    also_heldout: int | None = None
+    """Episodes in each of those tests; by default as many as `heldout`."""
     preset: str = 'best'
     epochs: int | None = None
-    batch_size: int = Job.batch_size
+    batch_size: int | None = None
     width: int | None = None
     pretrained: bool = True
 
@@ -50,9 +52,9 @@ class Cell:
                 f'architecture is one of {", ".join(ARCHITECTURES)}, and preset one of '
                 f'{", ".join(PRESETS)}, unlike {self.architecture} and {self.preset}'
             )
-        for name in (*_SEEDS, 'epochs', 'batch_size', 'width'):
+        for name in (*_SEEDS, 'also_heldout', 'epochs', 'batch_size', 'width'):
             value = getattr(self, name)
-            unset = value is None and name in ('epochs', 'width')
+            unset = value is None and name not in _SEEDS
             if not (unset or (type(value) is int and value > 0)):
                 raise CompgenError(f'{name} is {value!r}, but must be a whole number above 0')
         if not (type(self.joints) is type(self.pretrained) is bool and type(self.seed) is int):
@@ -67,12 +69,14 @@ class Cell:
     def recipes(self) -> dict[str, Recipe]:
         """Its data, by split; `heldout V3` is the held-out split with three visible objects."""
 
-        def recipe(split: str, visible: int) -> Recipe:
+        def recipe(split: str, visible: int, episodes: int | None = None) -> Recipe:
             lessons = curriculum(f'V{visible}-{self.vocabulary}', split, distractors='paper')
-            return Recipe(lessons, split, getattr(self, split), _SEEDS[split])
+            return Recipe(lessons, split, episodes or getattr(self, split), _SEEDS[split])
 
         others = {
-            f'heldout V{v}': recipe('heldout', v) for v in self.also_tested_on if v != self.visible
+            f'heldout V{v}': recipe('heldout', v, self.also_heldout)
+            for v in self.also_tested_on
+            if v != self.visible
         }
         return {split: recipe(split, self.visible) for split in _SEEDS} | others
 

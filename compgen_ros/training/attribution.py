@@ -17,6 +17,7 @@ from compgen_ros.model.inputs import Inputs, gaze_to_pixel
 from compgen_ros.model.weights import Network, load_network
 
 _SHOWN_FRAMES = 5
+_MAGENTA = 255, 0, 255  # few objects have that colour
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,10 @@ def _in_frame(heat: np.ndarray, frame: Inputs, gaze: np.ndarray) -> np.ndarray:
 
 
 def heat_strip(attribution: Attribution) -> np.ndarray:
-    """The frames that mattered most, in order and paled, with red where they spoke for the word."""
+    """The frames that mattered most, in order and paled, and magenta where they spoke for it."""
     heat = np.array([cv2.GaussianBlur(each, (0, 0), 1.5) for each in attribution.heat]).clip(0)
     shown = np.sort(heat.sum((1, 2)).argsort()[-_SHOWN_FRAMES:])
     strength = np.sqrt(heat / max(float(heat.max()), 1e-12))[..., None]
     frames = attribution.frames
-    tiles = [
-        (90 + 0.6 * frames[i].rgb) * (1 - strength[i]) + strength[i] * (220, 0, 0) for i in shown
-    ]
+    tiles = [(90 + 0.6 * frames[i].rgb) * (1 - strength[i]) + strength[i] * _MAGENTA for i in shown]
     return np.hstack(tiles).astype(np.uint8)

@@ -4,22 +4,22 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, avg_pool2d, grid_sample
 
-MARGIN = 8
+MARGIN = 12
 """Pixels that the cache keeps on each side of a crop, to move and turn it in."""
 
 
-def augment(crops: Tensor) -> Tensor:
-    """Take uint8 crops (N, side + 2 * MARGIN, same, 4); give float ones without the margin."""
+def augment(crops: Tensor, side: int, mirror: bool) -> Tensor:
+    """Take square uint8 crops with their margin; give float ones without, (N, side, side, 4)."""
     count, stored = crops.shape[:2]
-    side = stored - 2 * MARGIN
 
     def draw(spread: float, *shape: int) -> Tensor:
         return spread * (2 * torch.rand(count, *shape, device=crops.device) - 1)
 
-    scale, angle = side / stored * draw(0.13).exp(), draw(0.12)
+    scale, angle = (1 - 2 * MARGIN / stored) * draw(0.13).exp(), draw(0.12)
     cos, sin = scale * angle.cos(), scale * angle.sin()
     x, y = draw(10 / stored), draw(10 / stored)
-    matrices = torch.stack([cos, -sin, x, sin, cos, y], 1).view(count, 2, 3)
+    hand = torch.where(draw(1) < 0, -1, 1) if mirror else 1
+    matrices = torch.stack([hand * cos, -sin, x, hand * sin, cos, y], 1).view(count, 2, 3)
     grid = affine_grid(matrices, [count, 4, side, side], align_corners=False)
     source = crops.permute(0, 3, 1, 2).float() / 255
     sharp, soft = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,14 +11,18 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from compgen_ros.language.vocabulary import NOTHING, Vocabulary
+from compgen_ros.language.vocabulary import NOTHING
+from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.focus import FocusNetwork
 from compgen_ros.model.weights import Network
 from compgen_ros.training.augment import MARGIN, augment
 from compgen_ros.training.cache import Clip
+from compgen_ros.training.cutouts import paste
 
-_FRAMES_SEEN = 4  # of each action in a training step of `focus`
-_EXPLORATION = 0.25
+_FRAMES_SEEN = 2  # of each action in a training step of `focus`
+_FEWEST_FRAMES = 4  # that thinning leaves
+_EXPLORATION = 0.1
+_PASTED = 0.6  # the share of actions that get a bystander
 
 
 class Batch(NamedTuple):
@@ -31,8 +36,9 @@ class Batch(NamedTuple):
 
 
 class Dataset:
-    def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary) -> None:
-        self.clips = clips
+    def __init__(self, clips: Sequence[Clip], config: ModelConfig, mirror: bool) -> None:
+        self.clips, self._mirror = clips, mirror
+        self._half_width, vocabulary = config.stream.size[0] / 2, config.vocabulary
         self._motions = [torch.from_numpy(clip.load('motion')) for clip in clips]
         none = (-1,) * len(vocabulary.slots)
         sentences = [clip.label.sentence for clip in clips]
@@ -49,7 +55,7 @@ class Dataset:
         if thin:
             losses = (0.9 * torch.rand(len(rows)) - 0.3).clamp(min=0)
             kept = [r[torch.rand(len(r)) >= loss] for r, loss in zip(rows, losses, strict=True)]
-            rows = [k if len(k) >= _FRAMES_SEEN else r for k, r in zip(kept, rows, strict=True)]
+            rows = [k if len(k) >= _FEWEST_FRAMES else r for k, r in zip(kept, rows, strict=True)]
         motions = [self._motions[i][r] for i, r in zip(indices, rows, strict=True)]
         valid = pad_sequence([torch.ones(len(r)) for r in rows], batch_first=True)
         return pad_sequence(motions, batch_first=True), valid, rows
@@ -58,18 +64,35 @@ class Dataset:
         """`focus` gets only a few of each action's frames, which in training are augmented."""
         focus = isinstance(network, FocusNetwork)
         motion, valid, rows = self.motion(indices, thin=focus and network.training)
+        load = self._with_bystander if focus and network.training else self._images
         motion, valid = motion.to(device), valid.to(device)
         seen = valid
         if isinstance(network, FocusNetwork):
             seen = _choose_frames(network, motion, valid)
         chosen = (r[mask[: len(r)] > 0].numpy() for r, mask in zip(rows, seen.cpu(), strict=True))
-        loaded = [self.clips[i].load('images', r) for i, r in zip(indices, chosen, strict=True)]
-        images = torch.from_numpy(np.concatenate(loaded)).to(device)
-        if focus:
-            images = (
-                augment(images) if network.training else images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-            )
+        images = torch.from_numpy(np.concatenate(list(map(load, indices, chosen)))).to(device)
+        if isinstance(network, FocusNetwork) and network.training:
+            images = augment(images, network.settings.enlarged, self._mirror)
+        elif focus:
+            images = images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
         return Batch(images, motion, seen, valid, self.words[list(indices)].to(device))
+
+    def _images(self, index: int, rows: np.ndarray) -> np.ndarray:
+        return self.clips[index].load('images', rows)
+
+    def _with_bystander(self, index: int, rows: np.ndarray) -> np.ndarray:
+        crops = self._images(index, rows)
+        rng = np.random.default_rng(int(torch.randint(2**31, ())))
+        if self._donors and rng.random() < _PASTED:
+            cutouts = self._donors[rng.integers(len(self._donors))].load('cutouts')
+            centres = self._motions[index][rows, -2:].numpy() * self._half_width
+            paste(rng.choice(cutouts), crops, centres, rng)
+        return crops
+
+    @functools.cached_property
+    def _donors(self) -> list[Clip]:
+        handled = (clip for clip in self.clips if clip.label.sentence != NOTHING)
+        return [clip for clip in handled if len(clip.load('cutouts'))]
 
 
 @torch.no_grad()

@@ -19,7 +19,7 @@ from compgen_ros.stream.settings import StreamSettings
 from compgen_ros.training.episodes import Labelled
 
 Extract = Callable[[Sequence[Inputs]], Mapping[str, np.ndarray]]
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

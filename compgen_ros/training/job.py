@@ -30,13 +30,17 @@ class Job:
     settle: float | None = None
     flip: bool = False
     epochs: int | None = None
-    batch_size: int = 16
+    batch_size: int | None = None
+    mirror: bool = True
     seed: int = 0
+
+    def batch_size_for(self, architecture: str) -> int:
+        return self.batch_size or (16 if architecture == 'paper' else 32)
 
     def epochs_for(self, architecture: str, steps_per_epoch: int) -> int:
         if self.epochs:
             return self.epochs
         if architecture == 'paper':
             return 20
-        most_epochs, most_steps = (40, 1000) if self.preset == 'quick' else (100, 6000)
+        most_epochs, most_steps = (80, 1000) if self.preset == 'quick' else (200, 6000)
         return max(2, min(most_epochs, round(most_steps / steps_per_epoch)))

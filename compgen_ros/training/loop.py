@@ -38,7 +38,8 @@ class Loop:
         self._network = network = prepared.network.to(team.device)
         network.resnet.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._focus = isinstance(network, FocusNetwork)
-        self._per_epoch = math.ceil(len(prepared.training) / job.batch_size)
+        self._batch_size = max(job.batch_size_for(prepared.config.architecture), team.size)
+        self._per_epoch = math.ceil(len(prepared.training) / self._batch_size)
         self.epochs = job.epochs_for(prepared.config.architecture, self._per_epoch)
         self._steps = self.epochs * self._per_epoch
         # Without decay, as for `paper`, AdamW is Adam.
@@ -100,9 +101,7 @@ class Loop:
         job, team, data = self._job, self._team, self._prepared.training
         epoch, place = divmod(self._step, self._per_epoch)
         order = np.random.default_rng([job.seed, epoch]).permutation(len(data))
-        indices = order.take(
-            range(place * job.batch_size, (place + 1) * job.batch_size), mode='wrap'
-        )
+        indices = order.take(place * self._batch_size + np.arange(self._batch_size), mode='wrap')
         torch.manual_seed(hash((job.seed, self._step, team.rank)) % 2**63)
         self._network.train()
         self._schedule()

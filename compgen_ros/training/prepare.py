@@ -30,6 +30,7 @@ from compgen_ros.training.batches import Dataset
 from compgen_ros.training.cache import Clip, Extract, cached_clips
 from compgen_ros.training.changes import lasting_changes
 from compgen_ros.training.checkpoint import replace_file
+from compgen_ros.training.cutouts import cut_out
 from compgen_ros.training.episodes import Labelled, collect, fit_settle
 from compgen_ros.training.gaze_fit import fit_gaze
 from compgen_ros.training.job import Job
@@ -99,7 +100,7 @@ def prepare(job: Job, work: Path, cache: Path) -> Prepared:
     parts = (clips_of(bags), clips_of(given)) if checks else _split(clips_of(bags), job.seed)
     if not all(parts):
         raise CompgenError('No labelled action with frames is left to train or to validate on.')
-    training, validation = (Dataset(clips, config.vocabulary) for clips in parts)
+    training, validation = (Dataset(clips, config, job.mirror) for clips in parts)
     if isinstance(network, FocusNetwork):
         fit_motion(network, training, validation, job.seed)
     return Prepared(config, network, training, validation, view)
@@ -178,6 +179,7 @@ def _crops(network: FocusNetwork, config: ModelConfig, settings: FocusSettings) 
         return {
             'images': np.array([f.crop(gaze, side) for f, gaze in zip(frames, gazes, strict=True)]),
             'motion': np.hstack([[frame.state() for frame in frames], gazes]),
+            'cutouts': cut_out(frames),
         }
 
     return extract

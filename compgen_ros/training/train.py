@@ -30,7 +30,7 @@ def train(job: Job, command: str, resume: bool = False, cache: Path | None = Non
     """Work files stay in OUT/work until the model is complete; a `cache` elsewhere is kept."""
     work = job.out / 'work'
     with contextlib.closing(Team()) as team:
-        if job.batch_size < team.size:
+        if job.batch_size and job.batch_size < team.size:
             raise CompgenError(f'--batch-size must be at least {team.size}, one for each process.')
         with team.leader_first():
             if team.leads:
