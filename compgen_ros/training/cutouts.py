@@ -24,8 +24,8 @@ _KERNEL = np.ones((3, 3), np.uint8)
 def cut_out(frames: Sequence[Inputs]) -> np.ndarray:
     """Pictures (N, SIDE, SIDE, 4) of what has come or gone; the fourth channel is 1 inside."""
     before, after = frames[0].rgb, frames[-1].rgb
-    changed = (difference(before, after) > CHANGED).astype(np.uint8)
-    changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, _KERNEL)
+    specks = (difference(before, after) > CHANGED).astype(np.uint8)
+    changed = cv2.morphologyEx(specks, cv2.MORPH_CLOSE, _KERNEL)
     _, patches, boxes, _ = cv2.connectedComponentsWithStats(changed)
     height, width = changed.shape
     cutouts = []
