@@ -60,13 +60,25 @@ def test_it_keeps_the_fewest_frames_that_change_no_caption(monkeypatch, needed, 
 
     def validate(network, *_):
         logits = torch.zeros(1, 20).numpy()
+        logits[0, -1] = -9
         logits[0, 1] = (network.settings.frames or 99) >= needed
-        return validation.Validation(PAPER_VOCABULARY, logits, None)
+        return validation.Validation(PAPER_VOCABULARY, logits, torch.zeros(1, 3).numpy())
 
     monkeypatch.setattr(validation, 'validate', validate)
-    result = validation.fit_frame_count(network, None, PAPER_VOCABULARY, None)
+    result = validation.fit_for_use(network, None, PAPER_VOCABULARY, None)
     assert network.settings.frames == kept
     assert result.logits[0, 1] == 1
+
+
+def test_a_network_that_is_too_slow_to_say_nothing_is_rebalanced(monkeypatch):
+    network, logits, words = build_network(Model().config), torch.zeros(40, 20), torch.zeros(40, 3)
+    logits[:, -1], logits[:10, -1], words[:10] = -7, -1, -1
+    before = validation.Validation(PAPER_VOCABULARY, logits.numpy(), words.numpy())
+    monkeypatch.setattr(validation, 'validate', lambda *_: before)
+    bias = network.words.bias[-1].item()
+    after = validation.fit_for_use(network, None, PAPER_VOCABULARY, None)
+    assert (before.sentence_accuracy, after.sentence_accuracy) == (0.75, 1)
+    assert network.words.bias[-1].item() - bias == pytest.approx(after.logits[0, -1] + 1)
 
 
 def test_a_killed_run_resumes_as_if_nothing_had_happened(cli, short_bag, tmp_path):

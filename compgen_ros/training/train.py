@@ -21,7 +21,7 @@ from compgen_ros.training.job import Job
 from compgen_ros.training.loop import Loop
 from compgen_ros.training.prepare import Prepared, prepare
 from compgen_ros.training.team import Team
-from compgen_ros.training.validation import Validation, fit_frame_count, validate
+from compgen_ros.training.validation import Validation, fit_for_use, validate
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def train(job: Job, command: str, resume: bool = False, cache: Path | None = Non
         return
     network, checks = prepared.network, (prepared.validation, prepared.config.vocabulary)
     if isinstance(network, FocusNetwork):
-        result = fit_frame_count(network, *checks, team.device)
+        result = fit_for_use(network, *checks, team.device)
     else:
         result = validate(network, *checks, team.device)
     _write_card(job, command, prepared, loop, result)

@@ -22,6 +22,8 @@ class Validation:
     vocabulary: Vocabulary
     logits: np.ndarray
     words: np.ndarray
+    offset: float = 0.0
+    """What has been added to the logit of `nothing`."""
 
     def said(self) -> np.ndarray:
         """(clips, slots), with -1 throughout for `nothing`."""
@@ -39,6 +41,23 @@ class Validation:
     @property
     def sentence_accuracy(self) -> float:
         return float(self.right().all(1).mean())
+
+    def balanced(self) -> Validation:
+        """With the offset under which its calls of `nothing` are most likely, held weakly near 0.
+
+        In training, `focus` sees so few frames that a lack of contact proves little. In use it does.
+        """
+        sign = np.where(self.words[:, 0] < 0, -1, 1)
+
+        def surprise(offset: float) -> float:
+            return float(
+                np.logaddexp(0, sign * (self.logits[:, -1] + offset)).sum() + offset**2 / 8
+            )
+
+        offset = float(min(np.linspace(-5, 5, 101), key=surprise))
+        logits = self.logits.copy()
+        logits[:, -1] += offset
+        return replace(self, logits=logits, offset=self.offset + offset)
 
     def temperature(self) -> float:
         """The divisor of the logits under which the true sentences are most likely.
@@ -80,19 +99,25 @@ def validate(
     return Validation(vocabulary, torch.cat(logits).numpy(), data.words.numpy())
 
 
-def fit_frame_count(
+@torch.no_grad()
+def fit_for_use(
     network: FocusNetwork, data: Dataset, vocabulary: Vocabulary, device: torch.device
 ) -> Validation:
     """Let it see the fewest frames with which it says nearly always what it says with all.
 
-    Return its validation with that many.
+    Balance its `nothing` for that many, and return its validation as it then is.
     """
-    network.settings = unlimited = replace(network.settings, frames=0)
-    with_all = validate(network, data, vocabulary, device)
+
+    def with_frames(frames: int) -> Validation:
+        network.settings = replace(network.settings, frames=frames)
+        return validate(network, data, vocabulary, device).balanced()
+
+    with_all = with_frames(0)
     for frames in _FRAME_COUNTS:
-        network.settings = replace(unlimited, frames=frames)
-        result = validate(network, data, vocabulary, device)
+        result = with_frames(frames)
         if (result.said() != with_all.said()).any(1).mean() <= _MOST_CHANGED:
-            return result
-    network.settings = unlimited
-    return with_all
+            break
+    else:
+        network.settings, result = replace(network.settings, frames=0), with_all
+    network.words.bias[-1] += result.offset
+    return result
