@@ -42,5 +42,8 @@ class Job:
             return self.epochs
         if architecture == 'paper':
             return 20
-        most_epochs, most_steps = (80, 1000) if self.preset == 'quick' else (200, 6000)
-        return max(2, min(most_epochs, round(most_steps / steps_per_epoch)))
+        if self.preset == 'quick':
+            most_epochs, steps = 80, 1000
+        else:
+            most_epochs, steps = 200, min(max(30 * steps_per_epoch, 1500), 6000)
+        return max(2, min(most_epochs, round(steps / steps_per_epoch)))

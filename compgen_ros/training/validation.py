@@ -45,7 +45,7 @@ class Validation:
     def balanced(self) -> Validation:
         """With the offset under which its calls of `nothing` are most likely, held weakly near 0.
 
-        In training, `focus` sees so few frames that a lack of contact proves little. In use it does.
+        In training, `focus` sees so few frames that a lack of contact proves less than in use.
         """
         sign = np.where(self.words[:, 0] < 0, -1, 1)
 
