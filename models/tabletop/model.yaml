@@ -19,13 +19,13 @@ stream:
   detection: {settle: 0.5, joint_threshold: 0.015, image_threshold: 0.002, min_duration: 0.4, max_duration: 30}
   completion: motion
   flip: false
-network: {crop: 64, hidden: 64, frames: 6}
-temperature: 1.0
+network: {crop: 48, enlarged: 64, hidden: 64, frames: 6}
+temperature: 0.667
 joint_ranges:
-- [-1.254, 1.245]
-- [-0.334, 1.285]
-- [0.673, 2.615]
-- [-0.222, 0.177]
-- [0.393, 1.383]
+- [-1.287, 1.288]
+- [-0.335, 1.222]
+- [0.617, 2.618]
+- [-0.175, 0.177]
+- [0.38, 1.408]
 - [-3.368, 2.744]
-least_likeness: 0.569
+least_likeness: 0.572
