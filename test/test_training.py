@@ -14,6 +14,7 @@ from torchvision.models import resnet18
 
 from compgen_ros.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.model import precision
 from compgen_ros.model.captioning import Model
 from compgen_ros.model.weights import build_network
 from compgen_ros.model.winograd import _Convolution
@@ -155,6 +156,19 @@ def test_winograd_gives_the_ordinary_convolution_and_its_gradients():
         atol=1e-3,
         rtol=0,
     )
+
+
+@pytest.mark.parametrize('native', [True, False])
+def test_bfloat16_is_for_training_on_processors_that_have_it(monkeypatch, native):
+    monkeypatch.setattr(precision, 'has_bfloat16', lambda: native)
+    layer, images = torch.nn.Conv2d(3, 4, 3), torch.randn(2, 3, 8, 8)
+    plain = layer(images)
+    assert precision.run_mixed(layer.eval(), images).equal(plain)
+    mixed = precision.run_mixed(layer.train(), images)
+    assert mixed.equal(plain) != native
+    torch.testing.assert_close(mixed, plain, atol=0.05, rtol=0)
+    mixed.sum().backward()
+    assert layer.weight.grad.dtype == torch.float32
 
 
 def test_imagenet_weights_load_or_their_absence_is_explained(monkeypatch, tmp_path):

@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, FocusSettings, ModelConfig
 from compgen_ros.model.gaze import ImageGaze, JointFeatures, JointGaze
+from compgen_ros.model.precision import run_mixed
 from compgen_ros.model.winograd import use_winograd
 from compgen_ros.stream.picture import THUMBNAIL_SCALE
 
@@ -81,7 +82,7 @@ class FocusNetwork(nn.Module):
         images = ((crops.float() - self.mean) / self.std).permute(0, 3, 1, 2)
         if images.shape[-1] != self.settings.enlarged:
             images = interpolate(images, self.settings.enlarged, mode='bilinear')
-        maps = self.resnet(images)
+        maps = run_mixed(self.resnet, images)
         return (maps.flatten(2) * self.where(maps).flatten(2).softmax(2)).sum(2)
 
     def read_motion(self, motion: Tensor, valid: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from compgen_ros.model.config import ModelConfig, PaperSettings
+from compgen_ros.model.precision import run_mixed
 
 _NEVER = -1e4
 
@@ -42,7 +43,7 @@ class PaperNetwork(nn.Module):
 
     def encode(self, images: Tensor) -> Tensor:
         """Frames (N, height, width, 3), from 0 to 255, to features."""
-        maps = self.resnet(((images.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        maps = run_mixed(self.resnet, ((images.float() - self.mean) / self.std).permute(0, 3, 1, 2))
         # Average pooling to 1x2, written out because ONNX cannot pool an odd width adaptively.
         columns = maps.mean(2)
         width = columns.shape[-1]
