@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import cv2
 import pytest
@@ -18,6 +19,7 @@ from compgen_ros.model.config import ModelConfig, PaperSettings
 from compgen_ros.model.weights import build_network, save_model
 from compgen_ros.stream.settings import StreamSettings
 from compgen_ros.study.plan import Study, data_folder
+from compgen_ros.study.run import report
 from compgen_ros.training.attribution import attribute
 
 TINY = {'train': 5, 'validation': 1, 'constant': 1, 'heldout': 2, 'epochs': 1, 'pretrained': False}
@@ -39,6 +41,14 @@ def test_the_shipped_configs_hold_the_papers_protocol_and_share_their_data(tmp_p
     assert len({data_folder(tmp_path, recipe) for recipe in recipes}) == 2 * 12 + 3 + 6
     assert {len(r.curriculum.distractors) for r in recipes if r.split == 'heldout'} == {4}
     assert len(Study.load(ROOT / 'config' / 'studies' / 'two_cores.yaml').cells) == 14
+
+
+def test_the_published_table_follows_from_the_published_results(tmp_path):
+    published = ROOT / 'docs' / 'study'
+    shutil.copytree(published / 'cells', tmp_path / 'cells')
+    report(Study.load(ROOT / 'config' / 'studies' / 'two_cores.yaml'), tmp_path)
+    for name in 'table.md', 'table.csv':
+        assert (tmp_path / name).read_text() == (published / name).read_text()
 
 
 def test_a_study_runs_resumes_through_submitit_and_writes_its_tables(cli, tmp_path):
