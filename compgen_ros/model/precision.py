@@ -11,7 +11,7 @@ from torch import Tensor, nn
 @functools.cache
 def has_bfloat16() -> bool:
     """Without the instructions, bfloat16 is slower than float32. Older torch cannot say."""
-    capabilities = getattr(torch.cpu, 'get_capabilities', dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, 'get_capabilities', dict)()
     in_use = torch.backends.cpu.get_cpu_capability() == 'AVX512'
     return in_use and bool(capabilities.get('avx512_bf16'))
 
