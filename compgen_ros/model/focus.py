@@ -7,7 +7,7 @@ from collections import OrderedDict
 import torch
 import torchvision
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, interpolate
+from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, nll_loss
 
 from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, FocusSettings, ModelConfig
@@ -110,32 +110,45 @@ class FocusNetwork(nn.Module):
     def _pool(ballots: _Ballots) -> Tensor:
         return torch.cat([(weight * vote).sum(1) for weight, vote in ballots], -1)
 
-    def loss(self, logits: Tensor, words: Tensor) -> Tensor:
-        """`words` (B, slots) is -1 throughout for `nothing`."""
+    def loss(self, logits: Tensor, words: Tensor, excused: Tensor | None = None) -> Tensor:
+        """`words` (B, slots) is -1 throughout for `nothing`.
+
+        `excused` (B, all words) marks wrong words whose logits are left alone.
+        """
+        if excused is None:
+            excused = torch.zeros_like(logits[:, :-1], dtype=torch.bool)
         *slots, nothing = logits.float().split(self.sizes, -1)
         total = binary_cross_entropy_with_logits(nothing[:, 0], (words[:, 0] < 0).float())
-        for i, slot in enumerate(slots):
-            total = total + self._surprise(i, slot, words[:, i]).mean()
+        for i, spared in enumerate(excused.split(self.sizes[:-1], -1)):
+            total = total + self._surprise(i, slots[i], words[:, i], spared).mean()
         return total
 
-    def _surprise(self, slot: int, logits: Tensor, word: Tensor) -> Tensor:
+    def _surprise(self, slot: int, logits: Tensor, word: Tensor, excused: Tensor) -> Tensor:
         """Motion words are not smoothed, or the image would learn to cancel what motion says."""
         smoothing = _SMOOTHING * (slot in self.appearance)
-        return cross_entropy(
-            logits.float(), word, ignore_index=-1, reduction='none', label_smoothing=smoothing
-        )
+        chances = logits.float().masked_fill(excused, _NEVER).log_softmax(1)
+        spread = chances.masked_fill(excused, 0).sum(1) / (~excused).sum(1)
+        wrong = nll_loss(chances, word, ignore_index=-1, reduction='none')
+        return (1 - smoothing) * wrong - smoothing * spread * (word >= 0)
 
     def forward(
-        self, crops: Tensor, motion: Tensor, seen: Tensor, valid: Tensor, words: Tensor
+        self,
+        crops: Tensor,
+        motion: Tensor,
+        seen: Tensor,
+        valid: Tensor,
+        words: Tensor,
+        excused: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Loss and logits, from the crops of the `seen` frames."""
         features = motion.new_zeros(*seen.shape, FEATURES)
         features[seen > 0] = self.encode(crops).float()
         ballots = self._ballots(features, motion, seen)
         logits = self._pool(ballots) + self.read_motion(motion, valid)
-        loss = self.loss(logits, words)
+        loss = self.loss(logits, words, excused)
+        spared = excused[..., None].split(self.sizes[:-1], 1)
         for i in self.appearance:  # each frame that counts should also be right by itself
             weight, vote = ballots[i]
-            each = self._surprise(i, vote.mT, words[:, i, None].expand_as(seen))
+            each = self._surprise(i, vote.mT, words[:, i, None].expand_as(seen), spared[i])
             loss = loss + _ALONE * (weight.detach()[..., 0] * each).sum(1).mean()
         return loss, logits

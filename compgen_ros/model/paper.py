@@ -74,7 +74,7 @@ class PaperNetwork(nn.Module):
         return self._by_slot(self._speak(self.encoder(inputs)[1]))
 
     def forward(
-        self, images: Tensor, motion: Tensor, seen: Tensor, valid: Tensor, words: Tensor
+        self, images: Tensor, motion: Tensor, seen: Tensor, valid: Tensor, words: Tensor, _: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Loss and logits, from the images of a batch of actions of at most `frames` frames."""
         features = motion.new_zeros(*seen.shape, self.settings.image_features)

@@ -18,6 +18,7 @@ from compgen_ros.model.weights import Network
 from compgen_ros.training.augment import MARGIN, augment
 from compgen_ros.training.cache import Clip
 from compgen_ros.training.cutouts import paste
+from compgen_ros.training.gaps import excused_words
 
 _FRAMES_SEEN = 2  # of each action in a training step of `focus`
 _FEWEST_FRAMES = 4  # that thinning leaves
@@ -33,6 +34,7 @@ class Batch(NamedTuple):
     seen: Tensor
     valid: Tensor
     words: Tensor
+    excused: Tensor
 
 
 class Dataset:
@@ -45,6 +47,7 @@ class Dataset:
         self.words = torch.tensor(
             [none if s == NOTHING else vocabulary.parse(s) for s in sentences]
         )
+        self._excused = excused_words(self.words, vocabulary)
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -75,7 +78,8 @@ class Dataset:
             images = augment(images, network.settings.enlarged, self._mirror)
         elif focus:
             images = images[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-        return Batch(images, motion, seen, valid, self.words[list(indices)].to(device))
+        words, excused = (each[list(indices)].to(device) for each in (self.words, self._excused))
+        return Batch(images, motion, seen, valid, words, excused)
 
     def _images(self, index: int, rows: np.ndarray) -> np.ndarray:
         return self.clips[index].load('images', rows)
