@@ -107,9 +107,16 @@ def test_attributions_add_up_to_what_the_pixels_gain(bag, tmp_path, architecture
 
 
 def test_explain_draws_a_row_for_each_word(bag, cli, tmp_path):
-    short, out = rewrite(bag, tmp_path / 'short', end=8), tmp_path / 'why.png'
+    short, out = rewrite(bag, tmp_path / 'short', end=8), tmp_path / 'why.JPG'
     assert 'no action 9' in cli('explain', short, '--action', 9, '--out', out, status=2).err
     lines = cli('explain', short, '--action', 1, '--out', out, '--steps', 2).out.splitlines()
     said = cli('caption', short, '--json').json[0]['caption']
     assert ' '.join(line.split(':')[0] for line in lines) == said
     assert cv2.imread(str(out)).shape[1] == 5 * 398
+    assert out.read_bytes().startswith(b'\xff\xd8')
+
+
+def test_a_picture_of_an_unknown_type_is_refused_at_once(cli, capfd, tmp_path):
+    with pytest.raises(SystemExit):
+        cli('explain', tmp_path, '--action', 1, '--out', tmp_path / 'why.pdf')
+    assert 'does not end in .png or .jpg' in capfd.readouterr().err

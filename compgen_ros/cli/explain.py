@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-from pathlib import Path
 
 from compgen_ros.bags.recording import Recording, open_recordings
 from compgen_ros.cli import options as shared
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_model(parser)
     add = parser.add_argument
     add('--action', type=shared.at_least(1), required=True, metavar='K', help='as inspect counts')
-    add('--out', type=Path, required=True, metavar='PNG')
+    add('--out', type=shared.picture, required=True, metavar='FILE', help='a .png or .jpg')
     add('--steps', type=shared.at_least(2), default=32, help='of the integral; default: 32')
 
 

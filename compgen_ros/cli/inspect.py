@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_bags(parser)
     add = parser.add_argument
     add('--labels-out', type=Path, metavar='CSV', help='write the actions as a label file')
-    add('--sheet', type=Path, metavar='PNG', help='draw the actions, numbered as in the label file')
+    add('--sheet', type=shared.picture, metavar='FILE', help='draw the actions in a .png or .jpg')
     add('--model', metavar='DIR', help='pre-fill the label file with this model, or "shipped"')
     add('--completion', choices=shared.COMPLETIONS, help='what ends an action')
     shared.add_json(parser)

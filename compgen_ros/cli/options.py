@@ -22,6 +22,12 @@ def at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
+def picture(text: str) -> Path:
+    if Path(text).suffix.lower() not in ('.png', '.jpg', '.jpeg'):
+        raise argparse.ArgumentTypeError(f'"{text}" does not end in .png or .jpg')
+    return Path(text)
+
+
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(',') if name.strip())
 

@@ -60,7 +60,8 @@ def write_sheets(path: Path, rows: Iterator[tuple[str, np.ndarray]]) -> list[Pat
             )
             parts += [bar, strip]
         paths.append(path.with_stem(f'{path.stem}-{len(paths) + 1}') if paths else path)
-        paths[-1].write_bytes(cv2.imencode('.png', np.vstack(parts)[..., ::-1])[1].tobytes())
+        _, encoded = cv2.imencode(path.suffix, np.vstack(parts)[..., ::-1])
+        paths[-1].write_bytes(encoded.tobytes())
     return paths
 
 
