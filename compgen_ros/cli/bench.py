@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> None:
     with needs_extra('ros'):
         import rclpy  # noqa: F401
     with needs_extra('train'):
-        from compgen_ros.benchmarks.measure import measure
+        from compgen_ros.bench.measure import measure
     figures = {k: round(v, 3) for k, v in measure(options.episodes, options.threads).items()}
     lines = (f'{name:28}{value:g}' for name, value in figures.items())
     print(json.dumps(figures) if options.json else '\n'.join(lines))

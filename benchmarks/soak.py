@@ -1,6 +1,6 @@
 """Runs the captioner for many actions, killing the simulator halfway, and watches its memory.
 
-Run: python -m compgen_ros.benchmarks.soak [--episodes 1000] [--speed 8]
+Run: python -m benchmarks.soak [--episodes 1000] [--speed 8]
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """A script that labels one recording through `review`, and counts what it has to type.
 
-    python -m compgen_ros.benchmarks.review_labeller BAG TRUTH.csv [options of review]
+    python -m benchmarks.review_labeller BAG TRUTH.csv [options of review]
 
 It takes the actions least sure first, as the page offers them, and accepts each proposal that is
 right. After one that is not, it waits for new proposals. The labels that it has accepted reach
@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from compgen_ros.benchmarks.review_client import Json, ReviewClient, read_labels
+from benchmarks.review_client import Json, ReviewClient, read_labels
 from compgen_ros.core.matching import match
 from compgen_ros.core.spans import FAILED, NOTHING, Annotation
 

@@ -72,7 +72,7 @@ def test_a_failed_attempt_is_labelled_with_what_was_attempted(blind):
 
 def test_the_joints_alone_do_not_tell_a_failure(blind):
     pytest.importorskip('sklearn')
-    from compgen_ros.benchmarks.joints_alone import failure_auc
+    from benchmarks.joints_alone import failure_auc
 
     scene = Scene.load()
     scene.motion = dataclasses.replace(scene.motion, fumble=0.5, nothing=0, rest=(0.4, 0.4))

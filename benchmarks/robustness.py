@@ -1,6 +1,6 @@
 """Captions the same simulated episodes through clean and degraded streams, and compares accuracy.
 
-Run: python -m compgen_ros.benchmarks.robustness [--episodes 200] [--model DIR]
+Run: python -m benchmarks.robustness [--episodes 200] [--model DIR]
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from compgen_ros.api import CaptionStream, Model
-from compgen_ros.benchmarks.live import Player, time_start
+from compgen_ros.bench.live import Player, time_start
 from compgen_ros.families.registry import PUBLISHED
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.model.config import ModelConfig, model_folder

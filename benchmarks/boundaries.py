@@ -1,6 +1,6 @@
 """Learns boundaries from some labelled recordings, and scores them on others beside baselines.
 
-Run it as `python -m compgen_ros.benchmarks.boundaries TRAIN TEST`.
+Run it as `python -m benchmarks.boundaries TRAIN TEST`.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """How fast a model learns from few labels and captions, beside a small vision-language model.
 
-Run: python -m compgen_ros.benchmarks.few_labels_speed VIDEOS BAG [--minutes 60] [--only PART...]
+Run: python -m benchmarks.few_labels_speed VIDEOS BAG [--minutes 60] [--only PART...]
 
 VIDEOS is a folder of videos of one action each, and BAG a bag with joints. Each has a labels.csv.
 The part `cpu` needs `pip install transformers num2words`, and downloads the baseline.
@@ -131,7 +131,7 @@ def video(folder: Path, videos: Sequence[Source], minutes: float) -> Figures:
 
 def live(bag: Path, camera: str | None, folder: Path) -> Figures:
     """Train on a bag, and play its start to a captioner process in real time."""
-    from compgen_ros.benchmarks.live import Player
+    from compgen_ros.bench.live import Player
 
     _train(bag, folder, *(['--camera', camera] if camera else []))
     config = ModelConfig.load(folder)

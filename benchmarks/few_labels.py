@@ -1,7 +1,7 @@
 """How many whole sentences a model gets right from few labels, with given boundaries.
 
-Run: python -m compgen_ros.benchmarks.few_labels folds RECORDINGS [--sizes 25 50 100]
-     python -m compgen_ros.benchmarks.few_labels fresh TRAIN TEST... [--per-sentence 5]
+Run: python -m benchmarks.few_labels folds RECORDINGS [--sizes 25 50 100]
+     python -m benchmarks.few_labels fresh TRAIN TEST... [--per-sentence 5]
 
 Recordings are labelled by the labels.csv in their folder, or else by their own labels.
 """

@@ -1,6 +1,6 @@
 """Times the review page in Chromium, on an hour-long bag made by repeating a short one.
 
-python -m compgen_ros.benchmarks.review_speed BAG [--teach BAG TRUTH.csv [options of review]]
+python -m benchmarks.review_speed BAG [--teach BAG TRUTH.csv [options of review]]
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 from compgen_ros.annotations.label_table import MODEL_LABELLED, Row, write_new_table
-from compgen_ros.benchmarks.review_client import ReviewClient, read_labels
+from benchmarks.review_client import ReviewClient, read_labels
 from compgen_ros.core.spans import Annotation
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.sources import messages

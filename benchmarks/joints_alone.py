@@ -1,6 +1,6 @@
 """How well the joints alone tell a failed attempt from a success. In a fair test, they do not.
 
-Run it as `python -m compgen_ros.benchmarks.joints_alone BAGS`.
+Run it as `python -m benchmarks.joints_alone BAGS`.
 """
 
 from __future__ import annotations

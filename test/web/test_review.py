@@ -8,7 +8,7 @@ from footage import write_dataset
 
 from compgen_ros.annotations.label_table import Row
 from compgen_ros.annotations.registry import open_store
-from compgen_ros.benchmarks.review_client import ReviewClient
+from benchmarks.review_client import ReviewClient
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.spans import Annotation, Segment
 from compgen_ros.sources.registry import open_sources

@@ -1,0 +1,1 @@
+"""The measurements behind docs/results.md. Run them from the checkout; they are not installed."""

@@ -1,1 +1,0 @@
-"""Measurements of speed and endurance. `compgen-ros bench` runs `measure`."""
