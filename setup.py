@@ -39,6 +39,7 @@ setup(
         'av>=14',
         'charset-normalizer>=3.3',
         'jinja2>=3.0',
+        'joblib>=1.4',
         'lz4',
         'mcap>=1.5',
         'numpy>=1.23',
@@ -46,8 +47,10 @@ setup(
         'opencv-python-headless>=4.8.1',
         'packaging>=24',  # with Humble's own, colcon fails under any recent setuptools
         'pillow',
+        'platformdirs',
         'psutil',
         'pyarrow>=15',
+        'pydantic>=2.6',
         'pyyaml',
         'rosbags>=0.10.11',
         'starlette>=0.47',

@@ -18,7 +18,7 @@ import numpy as np
 from compgen_ros.annotations.registry import open_store
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import Detection, StreamSettings
+from compgen_ros.core.settings import Overrides, StreamSettings
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.evaluation.segmentation import boundaries_found
 from compgen_ros.segmenters.boundary_model import BoundaryModel, read_boundaries
@@ -27,6 +27,7 @@ from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.segmenters.tracks import TICK, Track
 from compgen_ros.sources.base import Source
 from compgen_ros.sources.registry import open_sources
+from compgen_ros.sources.settings import settings_for
 from compgen_ros.training.agreement import Agreement
 from compgen_ros.training.boundaries import find_spans, fit_boundaries
 from compgen_ros.training.completion import CompletionFitter, Labelled
@@ -37,7 +38,7 @@ def read(path: Path, labels: Path | None) -> tuple[StreamSettings, list[Labelled
     sources = open_sources([path])
     joints = sources[0].joint_names() if sources[0].has_joints else ()
     store = open_store(labels, sources, joints)
-    settings = StreamSettings.for_camera(joints, sources[0].image_size(), Detection())
+    settings = settings_for(sources, Overrides(joints))
     return settings, [(source, store.annotations(source, ())) for source in sources]
 
 
@@ -61,7 +62,7 @@ def blind_cuts(examples: Sequence[tuple[Track, Sequence[Span]]], track: Track) -
 def delays(source: Source, settings: StreamSettings) -> list[float]:
     """For each action, the seconds of observations from its end until it comes out."""
     stream = SegmentStream(settings, Notices())
-    kinds = [ImageObservation, JointObservation] if settings.joints else [ImageObservation]
+    kinds = [ImageObservation, JointObservation] if settings.inputs.joints else [ImageObservation]
     return [
         observation.stamp - event.end
         for observation in source.observations(kinds)
@@ -105,7 +106,9 @@ def main() -> None:
         f'stillness, settle {settled.detection.settle:g}',
         lambda source: find_segments(source, settled, quiet=True),
     )
-    for name, unused in (('joints', 'pictures'), ('pictures', 'joints')) if plain.joints else ():
+    for name, unused in (
+        (('joints', 'pictures'), ('pictures', 'joints')) if plain.inputs.joints else ()
+    ):
         parts = [
             (dataclasses.replace(each, **{unused: getattr(each, unused)[:, :0]}), labels)
             for each, labels in examples
@@ -114,7 +117,10 @@ def main() -> None:
         report(f'learned from {name} alone', functools.partial(cut, model))
     began = time.process_time()
     learned = fitter.fit(training, learn=True)
-    seconds, features = time.process_time() - began, read_boundaries(learned.boundaries).features
+    seconds, features = (
+        time.process_time() - began,
+        read_boundaries(learned.detection.boundaries).features,
+    )
     report('learned', lambda source: find_segments(source, learned, quiet=True))
     waits = [delay for source, _ in tests for delay in delays(source, learned)]
     print(

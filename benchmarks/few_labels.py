@@ -20,9 +20,8 @@ import numpy as np
 from tqdm import tqdm
 
 from compgen_ros.annotations.registry import open_store
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import FAILED, IDLE, SUCCEEDED, UNKNOWN, Annotation
-from compgen_ros.families.base import Prediction
+from compgen_ros.core.action import FAILED, IDLE, SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.settings import Overrides
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.families.train import prepare
 from compgen_ros.sources.base import Selection, Source
@@ -30,7 +29,7 @@ from compgen_ros.sources.registry import open_sources
 from compgen_ros.training.examples import collect
 from compgen_ros.training.job import Job
 
-Labels = Sequence[tuple[Source, Annotation]]
+Labels = Sequence[tuple[Source, Action]]
 _FOLDS = 4
 
 
@@ -48,7 +47,9 @@ class Bench:
         """The labels of further recordings."""
         job, stream = self._job(folder), self.config.stream
         sources = open_sources(job.bags, job.selection)
-        store = open_store(job.labels, sources, stream.joints, self.config.vocabulary, strict=False)
+        store = open_store(
+            job.labels, sources, stream.inputs.joints, self.config.vocabulary, strict=False
+        )
         return [
             (e.source, label) for e in collect(sources, stream, store) for label in e.annotations
         ]
@@ -65,21 +66,23 @@ class Bench:
         taught = {example.sentence for example in self.learner.examples}
         for source, label in labels:
             answer = self.learner.answer(source, label)
-            said = answer.prediction if answer else Prediction('', 0, outcome=UNKNOWN)
-            figures = dict(_judge(label, said, label.sentence in taught))
+            said = answer.prediction if answer else Action(0, 0, outcome=UNKNOWN)
+            figures = dict(_judge(label, said, label.description in taught))
             if (
                 self._options.mistakes
                 and figures.get('right', figures.get('failures named')) is False
             ):
-                guess = f'{answer and answer.guess}, {said.outcome}, {said.confidence:.2f}'
-                print(f'{source.path.name} {label.start:.1f}: {label.sentence} -> {guess}')
+                guess = (
+                    f'{answer and answer.prediction.guess}, {said.outcome}, {said.confidence:.2f}'
+                )
+                print(f'{source.path.name} {label.start:.1f}: {label.description} -> {guess}')
             for name, (figure, flag) in itertools.product(names, figures.items()):
                 self._flags[f'{name}: {figure}'].append(flag)
 
     def report(self) -> None:
         """Print the figures, and start new ones."""
         for name, flags in sorted(self._flags.items()):
-            print(f'{name:64}{Share.of(flags)}', flush=True)
+            print(f'{name:64}{Proportion.of(flags)}', flush=True)
         self._flags.clear()
 
     def _job(self, folder: Path) -> Job:
@@ -89,7 +92,7 @@ class Bench:
             Path(),
             FEWSHOT.name,
             selection=Selection(tuple(options.camera)),
-            joints=() if options.no_joints else None,
+            overrides=Overrides(() if options.no_joints else None),
             labels=file if file.exists() else None,
         )
 
@@ -101,16 +104,19 @@ class Bench:
         list(tqdm(work, 'encoding', len(labels), leave=False, delay=2, mininterval=2))
 
 
-def _judge(label: Annotation, said: Prediction, taught: bool) -> Iterator[tuple[str, bool]]:
+def _judge(label: Action, said: Action, taught: bool) -> Iterator[tuple[str, bool]]:
     if label.failed:
-        yield 'failures named', (said.outcome, said.attempted) == (FAILED, label.sentence)
+        yield 'failures named', (said.outcome, said.attempted) == (FAILED, label.description)
     elif label.outcome == IDLE:
         yield 'idle motions given no sentence', said.outcome != SUCCEEDED
     else:
-        right = said.sentence == label.sentence
+        right = said.sentence == label.description
         yield 'right', right
         yield f'right, of sentences {"" if taught else "never "}labelled', right
-        yield f'right, at a confidence {"from" if said.confidence >= 0.9 else "under"} 0.9', right
+        yield (
+            f'right, at a confidence {"from" if (said.confidence or 0) >= 0.9 else "under"} 0.9',
+            right,
+        )
         yield 'called unknown', said.outcome == UNKNOWN
         yield 'called failed', said.outcome == FAILED
 
@@ -122,8 +128,10 @@ def _sample(labels: Labels, per_sentence: int | None, seed: int) -> Labels:
     counts: Counter[str] = Counter()
     chosen = []
     for row in np.random.default_rng(seed).permutation(len(labels)):
-        if (label := labels[row][1]).outcome == SUCCEEDED and counts[label.sentence] < per_sentence:
-            counts[label.sentence] += 1
+        if (label := labels[row][1]).outcome == SUCCEEDED and counts[
+            label.description
+        ] < per_sentence:
+            counts[label.description] += 1
             chosen.append(row)
     return [labels[row] for row in sorted(chosen)]
 

@@ -136,21 +136,23 @@ def live(bag: Path, camera: str | None, folder: Path) -> Figures:
     _train(bag, folder, *(['--camera', camera] if camera else []))
     config = ModelConfig.load(folder)
     [source] = open_sources([bag], Selection((camera,) if camera else ()))
-    store = open_store(bag / 'labels.csv', [source], config.stream.joints, config.vocabulary)
+    store = open_store(bag / 'labels.csv', [source], config.stream.inputs.joints, config.vocabulary)
     labels = store.annotations(source, ())
     ticks: list[Tick] = []
     for each in source.observations([JointObservation, ImageObservation]):
         if isinstance(each, JointObservation):
             if ticks and each.stamp > ticks[0].time + _LIVE_SECONDS:
                 break
-            joints = [each.positions[list(each.names).index(n)] for n in config.stream.joints]
+            joints = [
+                each.positions[list(each.names).index(n)] for n in config.stream.inputs.joints
+            ]
             before = ticks[-1].time if ticks else each.stamp
             ended = next((label for label in labels if before < label.end <= each.stamp), None)
             ticks.append(Tick(each.stamp, np.array(joints), label=ended))
         elif isinstance(each, ImageObservation) and ticks:
             ticks[-1] = dataclasses.replace(ticks[-1], image=each.decode())
     with ros(['bench']) as executor:
-        player = Player(executor, config.stream.joints)
+        player = Player(executor, config.stream.inputs.joints)
         with player.captioner(folder, 1) as (process, _):
             timings = player.play(ticks, config.stream, process)
     yield 'live_actions', len(timings.delays)

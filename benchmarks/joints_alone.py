@@ -15,8 +15,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from compgen_ros.annotations.topics import TopicLabels
+from compgen_ros.core.action import IDLE
 from compgen_ros.core.observations import JointObservation
-from compgen_ros.core.spans import IDLE
 from compgen_ros.sources.base import Source
 from compgen_ros.sources.registry import open_sources
 

@@ -14,9 +14,10 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from compgen_ros.annotations.label_file import LabelFile
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
-from compgen_ros.core.spans import Annotation, Segment
+from compgen_ros.core.spans import Segment
 from compgen_ros.sources.base import Selection
 from compgen_ros.sources.registry import open_sources
 
@@ -58,16 +59,16 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         count = sum(bool(action['sentence']) for action in self.state['actions'])
         self.until(lambda s: s['model']['taught'] == count and (s['model']['idle'] or not settled))
 
-    def label(self, answers: Sequence[tuple[Json, Annotation]]) -> None:
+    def label(self, answers: Sequence[tuple[Json, Action]]) -> None:
         """Give actions the sentences and outcomes of annotations, in one edit."""
-        add = [{**action, 'sentence': a.sentence, 'failed': a.failed} for action, a in answers]
+        add = [{**action, 'sentence': a.description, 'failed': a.failed} for action, a in answers]
         self.edit([action for action, _ in answers if action['saved']], add)
 
     def edit(self, remove: Sequence[Json], add: Sequence[Json]) -> None:
         """Replace rows."""
         self._exchange('edit', {'project': self.state['project'], 'remove': remove, 'add': add})
 
-    def unlabelled(self, truth: Sequence[Annotation]) -> list[tuple[Json, Annotation | None]]:
+    def unlabelled(self, truth: Sequence[Action]) -> list[tuple[Json, Action | None]]:
         """The actions without a label, least sure first, each with the true one that it matches."""
         actions = self.state['actions']
         pairs = match([Segment(action['start'], action['end'], 0) for action in actions], truth)
@@ -89,7 +90,7 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         self.state.update(answer)
 
 
-def read_labels(bag: Path, labels: Path) -> list[Annotation]:
+def read_labels(bag: Path, labels: Path) -> list[Action]:
     """A label file's annotations of one recording."""
     sources = open_sources([bag], Selection(every_camera=True))
     return LabelFile(labels, sources).annotations(sources[0], ())

@@ -18,21 +18,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.review_client import Json, ReviewClient, read_labels
+from compgen_ros.core.action import FAILED, NOTHING, Action
 from compgen_ros.core.matching import match
-from compgen_ros.core.spans import FAILED, NOTHING, Annotation
 
-_IDLE = Annotation(0, 0, NOTHING)
+_IDLE = Action(0, 0, NOTHING)
 
 
-def effort(action: Json, true: Annotation) -> str:
+def effort(action: Json, true: Action) -> str:
     """What it takes to label an action: Enter, the key F or I, or typing."""
     proposal = action.get('proposal', {})
-    if proposal.get('sentence') != true.sentence:
-        return 'marked_idle' if true.sentence == NOTHING else 'typed'
+    if proposal.get('sentence') != true.description:
+        return 'marked_idle' if true.description == NOTHING else 'typed'
     return 'accepted' if (proposal['outcome'] == FAILED) == true.failed else 'outcome_corrected'
 
 
-def play(client: ReviewClient, truth: Sequence[Annotation]) -> dict[str, int]:
+def play(client: ReviewClient, truth: Sequence[Action]) -> dict[str, int]:
     """Label every action that is found. A motion that the truth lacks is idle."""
     counts = Counter(dict.fromkeys(('typed', 'outcome_corrected', 'marked_idle', 'accepted'), 0))
     last_correction = 0
@@ -64,7 +64,7 @@ def main() -> None:
             counts = play(client, truth)
         saved = read_labels(options.bag, Path(folder, 'labels.csv'))
     pairs = [(saved[i], truth[j]) for i, j in match(saved, truth).items()]
-    right = sum((a.sentence, a.failed) == (b.sentence, b.failed) for a, b in pairs)
+    right = sum((a.description, a.failed) == (b.description, b.failed) for a, b in pairs)
     failures = sum(label.failed for label in truth)
     print(json.dumps({'actions': len(truth), 'failures': failures, 'right': right, **counts}))
 

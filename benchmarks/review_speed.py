@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
-from compgen_ros.annotations.label_table import MODEL_LABELLED, Row, write_new_table
 from benchmarks.review_client import ReviewClient, read_labels
-from compgen_ros.core.spans import Annotation
+from compgen_ros.annotations.label_table import Row, write_new_table
+from compgen_ros.core.action import MODEL_LABELLED, Action
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.sources import messages
 from compgen_ros.sources.registry import open_sources
@@ -125,7 +125,7 @@ def _long_list(page: Page, bag: Path, folder: Path) -> Figures:
         return figures | {'listed': len(client.state['actions']), 'save_ms': np.median(saves)}
 
 
-def _proposals(bag: Path, truth: Sequence[Annotation], folder: Path, options: list[str]) -> Figures:
+def _proposals(bag: Path, truth: Sequence[Action], folder: Path, options: list[str]) -> Figures:
     """From saving a label to proposals that know it, with a fifth labelled and with most."""
     figures = {}
     with ReviewClient(bag, folder, options) as client:

@@ -16,8 +16,8 @@ import numpy as np
 from tqdm import tqdm
 
 from compgen_ros.api import Caption, CaptionStream, Model
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.matching import match
-from compgen_ros.core.spans import NOTHING, Annotation
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director
@@ -107,10 +107,10 @@ STREAMS: dict[str, tuple[Callable[..., Messages], Callable[..., Messages]]] = {
 }
 
 
-def accuracy(captions: Sequence[Caption], labels: Sequence[Annotation]) -> float:
+def accuracy(captions: Sequence[Caption], labels: Sequence[Action]) -> float:
     """The share of true actions that got the right caption."""
-    pairs = [(captions[i].sentence, labels[j].expected) for i, j in match(captions, labels).items()]
-    actions = sum(label.expected != NOTHING for label in labels)
+    pairs = [(captions[i].sentence, labels[j].sentence) for i, j in match(captions, labels).items()]
+    actions = sum(label.sentence != NOTHING for label in labels)
     return sum(said == true != NOTHING for said, true in pairs) / actions
 
 
@@ -123,7 +123,7 @@ def main() -> None:
     model = Model(options.model)
     streams = {name: CaptionStream(model) for name in STREAMS}
     captions: dict[str, list[Caption]] = {name: [] for name in STREAMS}
-    labels: list[Annotation] = []
+    labels: list[Caption] = []
     with contextlib.closing(Backend().open_world(SCENE)) as world:
         director = Director(SCENE, world, curriculum('V6-C6-O9', 'validation'), seed=500)
         for tick in tqdm(director.run(options.episodes), unit='step'):

@@ -8,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import Observation
-from compgen_ros.core.spans import Caption
 from compgen_ros.pipeline import Model, Pipeline, caption_source
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sources.base import Selection
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.sources.ros_observations import CameraReader, joint_observation
+
+Caption = Action
 
 __all__ = ['Caption', 'CaptionStream', 'CompgenError', 'Model', 'caption_bag']
 
@@ -52,7 +54,7 @@ class CaptionStream:
         model, notices = model or Model(), Notices(_log.warning)
         self._stream = SegmentStream(model.config.stream, notices)
         self._pipeline = Pipeline(model, notices)
-        cameras = range(len(model.config.stream.cameras) or 1)
+        cameras = range(len(model.config.stream.inputs.cameras) or 1)
         self._cameras = [CameraReader(notices, number) for number in cameras]
 
     def add_image(

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from compgen_ros.core.action import MODEL_LABELLED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.frames import MIN_FRAMES, Box, Frame, Picture
+from compgen_ros.core.frames import MIN_FRAMES, Box, CameraImage, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import NOTHING, UNKNOWN, Caption, Segment, Span
-from compgen_ros.families.base import Captioner, Prediction
+from compgen_ros.core.spans import Segment, Span
+from compgen_ros.families.base import Captioner
 from compgen_ros.families.registry import family_named
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.model.orientation import change_map
@@ -44,11 +45,11 @@ class Model:
         """Caption blank frames, which also exposes a broken folder."""
         stream = self.config.stream
 
-        def blank(size: tuple[int, int]) -> Picture:
-            return Picture(0, lambda: np.zeros((*size[::-1], 3), np.uint8), size, Notices())
+        def blank(size: tuple[int, int]) -> CameraImage:
+            return CameraImage(0, lambda: np.zeros((*size[::-1], 3), np.uint8), size, Notices())
 
-        picture, still = blank(stream.size), np.zeros(len(stream.joints), np.float32)
-        picture.others = tuple(blank(camera.size) for camera in stream.cameras[1:])
+        picture, still = blank(stream.inputs.size), np.zeros(len(stream.inputs.joints), np.float32)
+        picture.others = tuple(blank(camera.size) for camera in stream.inputs.cameras[1:])
         try:
             captioner = self.predictor.captioner()
             for _ in range(MIN_FRAMES):
@@ -61,7 +62,7 @@ class Model:
 
 
 @dataclasses.dataclass
-class _Action:
+class _Progress:
     """What is known of the action in progress."""
 
     captioner: Captioner
@@ -69,9 +70,9 @@ class _Action:
     setup: Setup = dataclasses.field(default_factory=Setup)
     changes: list[np.ndarray] = dataclasses.field(default_factory=list)
     """The change map of each usable frame."""
-    answer: tuple[Prediction, dict[int, Box]] | None = None
+    answer: tuple[Action, dict[int, Box]] | None = None
 
-    def predict(self) -> tuple[Prediction, dict[int, Box]]:
+    def predict(self) -> tuple[Action, dict[int, Box]]:
         self.answer = self.answer or (self.captioner.predict(), self.captioner.regions())
         return self.answer
 
@@ -90,11 +91,11 @@ class Pipeline:
         self.setup = SetupCheck(model.config, model.view, self._settings, notices)
         self._action = self._new_action()
 
-    def captions(self, events: Iterable[Event]) -> Iterator[Caption]:
+    def captions(self, events: Iterable[Event]) -> Iterator[Action]:
         """The captions that these events complete."""
         return filter(None, map(self.take, events))
 
-    def take(self, event: Event) -> Caption | None:
+    def take(self, event: Event) -> Action | None:
         """Take one event. A segment gives its caption, unless it is dropped."""
         if isinstance(event, Frame):
             self._add(event)
@@ -119,8 +120,8 @@ class Pipeline:
         regions, frames = self.regions(), len(self._action.changes)
         return regions.get(frames - 1) if len(regions) < frames else None
 
-    def _new_action(self) -> _Action:
-        return _Action(self.model.predictor.captioner(), Coverage(self._settings))
+    def _new_action(self) -> _Progress:
+        return _Progress(self.model.predictor.captioner(), Coverage(self._settings))
 
     def _add(self, frame: Frame) -> None:
         action = self._action
@@ -135,24 +136,24 @@ class Pipeline:
         action.changes.append(change_map(frame))
         action.answer = None
 
-    def _caption(self, action: _Action, segment: Segment) -> Caption:
+    def _caption(self, action: _Progress, segment: Segment) -> Action:
         if reason := action.coverage.fault(segment):
             when = segment.start - segment.shift
             self._notices.report(reason[:14], f'The action at {when:.2f} s is unknown. {reason}')
-            said = Prediction(NOTHING, 0.0, outcome=UNKNOWN)
+            said = Action(0, 0, outcome=UNKNOWN, confidence=0.0)
         else:
             said, regions = action.predict()
             if reason := self.setup.conclude(action.setup, action.changes, regions):
-                said = dataclasses.replace(said, confidence=_DOUBT * said.confidence)
-        frames, fields = len(action.changes), dataclasses.asdict(said)
-        return Caption(segment.start, segment.end, frames=frames, reason=reason, **fields)
+                said = said.replace(confidence=_DOUBT * (said.confidence or 0))
+        seen = {'frames': len(action.changes), 'reason': reason or said.reason}
+        return said.replace(start=segment.start, end=segment.end, source=MODEL_LABELLED, **seen)
 
 
 def caption_source(
     model: Model, source: Source, settings: StreamSettings, spans: Iterable[Span] | None = None
-) -> Iterator[Caption]:
+) -> Iterator[Action]:
     """The caption of every action that is found, or of the given `spans`, `nothing` included."""
     notices = Notices()
-    return Pipeline(model, notices, settings).captions(
-        replay(source, settings, spans, notices=notices)
-    )
+    events = replay(source, settings, spans, notices=notices)
+    for caption in Pipeline(model, notices, settings).captions(events):
+        yield caption.replace(recording=source.name, episode=source.episode)

@@ -8,7 +8,7 @@ import numpy as np
 
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.settings import Detection, StreamSettings
+from compgen_ros.core.settings import Detection, Inputs, StreamSettings
 from compgen_ros.core.spans import Segment
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sources import messages
@@ -88,7 +88,9 @@ class Feed:
 
     def __init__(self, names=('a',), completion='motion', **thresholds):
         self.notices = Notices()
-        settings = StreamSettings(tuple(names), (64, 64), 5, Detection(**thresholds), completion)
+        settings = StreamSettings(
+            Inputs(tuple(names), (64, 64)), Detection(completion, **thresholds)
+        )
         self.stream = SegmentStream(settings, self.notices)
         self.events = []
 

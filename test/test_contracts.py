@@ -15,11 +15,12 @@ from helpers import ROOT, goal_status, ramp, times
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.api import Model
+from compgen_ros.core.action import OUTCOMES, Action
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import COMPLETIONS, StreamSettings
-from compgen_ros.core.spans import OUTCOMES, Annotation, Segment
+from compgen_ros.core.settings import COMPLETIONS, Detection, Inputs, StreamSettings
+from compgen_ros.core.spans import Segment
 from compgen_ros.families.registry import FAMILIES
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.segmenters.registry import SEGMENTERS
@@ -31,7 +32,7 @@ from compgen_ros.sources.rosbag.writer import BagWriter
 from compgen_ros.training.completion import CompletionFitter
 
 RATE, LENGTH, SIZE = 10, 14, (64, 48)
-ACTIONS = [Annotation(2, 4, 'picked up red cup'), Annotation(8, 11, 'put down red cup')]
+ACTIONS = [Action(2, 4, 'picked up red cup'), Action(8, 11, 'put down red cup')]
 
 
 def position(now):
@@ -167,15 +168,15 @@ def recording(tmp_path_factory):
 def segmenting(request, recording):
     """Settings that choose a segmenter, and the spans that it is given."""
     if request.param == 'given':
-        return StreamSettings(('a',), SIZE), ACTIONS
+        return StreamSettings(Inputs(('a',), SIZE)), ACTIONS
     if request.param == 'learned':
-        fitter = CompletionFitter(StreamSettings(('a',), SIZE))
+        fitter = CompletionFitter(StreamSettings(Inputs(('a',), SIZE)))
         return fitter.fit([(recording, ACTIONS)], learn=True), None
-    return StreamSettings(('a',), SIZE, completion=request.param), None
+    return StreamSettings(Inputs(('a',), SIZE), Detection(request.param)), None
 
 
 def outline(events):
-    return [event.picture.time if isinstance(event, Frame) else event for event in events]
+    return [event.image.time if isinstance(event, Frame) else event for event in events]
 
 
 def test_the_launch_files_know_every_segmenter():
@@ -236,7 +237,8 @@ def on_label_info(folder):
 
 def on_label(folder):
     bag = write_bag(
-        folder / 'bag', lambda a: ('/label', messages.STRING, messages.string(a.sentence.upper()))
+        folder / 'bag',
+        lambda a: ('/label', messages.STRING, messages.string(a.description.upper())),
     )
     return TopicLabels(['a']), open_sources([bag])[0]
 
@@ -245,7 +247,9 @@ def on_label(folder):
 def test_every_store_gives_the_same_annotations(tmp_path, keep):
     store, source = keep(tmp_path)
     found = store.annotations(source, ACTIONS)
-    assert [(a.sentence, a.outcome) for a in found] == [(a.sentence, a.outcome) for a in ACTIONS]
+    assert [(a.description, a.outcome) for a in found] == [
+        (a.description, a.outcome) for a in ACTIONS
+    ]
     assert [(a.start, a.end) for a in found] == [pytest.approx((a.start, a.end)) for a in ACTIONS]
     assert store.annotations(source, ACTIONS) == found
     assert store.annotations(source, ()) in ([], found)
@@ -287,7 +291,7 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
         eagerly = cli(*caption, '--runtime', 'torch').json
         assert eagerly == [pytest.approx(line, abs=2e-3) for line in said]
 
-    span = Annotation(said[0]['start'], said[0]['end'], '')
+    span = Action(said[0]['start'], said[0]['end'], '')
     [frames] = frames_of(open_sources([short_bag])[0], model.config.stream, [span])
     patient, eager = model.predictor.captioner(), model.predictor.captioner()
     for number, frame in enumerate(frames):

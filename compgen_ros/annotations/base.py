@@ -5,8 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING, Annotation, Span
+from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.sources.base import Source
 
@@ -15,7 +16,7 @@ class AnnotationStore(ABC):
     """Knows which spans of a recording have which sentence and outcome, and who said so."""
 
     @abstractmethod
-    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Annotation]:
+    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         """A recording's annotations, in order of time.
 
         A sentence that has no times of its own takes those of one of the `segments` that were
@@ -23,12 +24,12 @@ class AnnotationStore(ABC):
         """
 
 
-def check_words(source: Source, annotations: Sequence[Annotation], vocabulary: Vocabulary) -> None:
+def check_words(source: Source, annotations: Sequence[Action], vocabulary: Vocabulary) -> None:
     """Refuse a sentence that the vocabulary cannot say."""
     for annotation in annotations:
         try:
-            if annotation.sentence != NOTHING:
-                vocabulary.words(annotation.sentence)
+            if annotation.description != NOTHING:
+                vocabulary.words(annotation.description)
         except CompgenError as error:
             raise CompgenError(
                 f'{source.name}, label at {annotation.start:.2f} s: {error}. Mend the label in a '

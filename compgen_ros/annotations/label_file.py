@@ -11,9 +11,10 @@ from pathlib import Path
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.annotations.label_table import LabelTable, Row
 from compgen_ros.annotations.spreadsheet import summarise
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation
-from compgen_ros.core.spans import NOTHING, Annotation, Span
+from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.sources.base import Source
 
@@ -32,7 +33,7 @@ class LabelFile(AnnotationStore):
     ) -> None:
         self._path = path
         table = LabelTable(path, sources)
-        rows = _without_text_marks([row for row in table.rows if row.sentence], vocabulary)
+        rows = _without_text_marks([row for row in table.rows if row.description], vocabulary)
         self._rows: dict[Source, list[Row]] = {}
         for row in sorted(rows, key=lambda row: row.start or 0):
             if row.recording:
@@ -55,14 +56,14 @@ class LabelFile(AnnotationStore):
         if alike and 'start' not in table.columns:
             warn(f'{path}: the column "{alike[0]}" is ignored. Times go under start and end.')
 
-    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Annotation]:
+    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         return [row.annotation() for row in self._rows.get(source, [])]
 
     def _unknown_words(self, rows: Sequence[Row], vocabulary: Vocabulary) -> Iterator[str]:
         for row in rows:
             try:
-                if row.sentence != NOTHING:
-                    vocabulary.words(row.sentence)
+                if row.description != NOTHING:
+                    vocabulary.words(row.description)
             except CompgenError as error:
                 yield f'{self._path}, row {row.number}: {error}'
 
@@ -115,7 +116,7 @@ def _outside(source: Source, rows: Sequence[Row]) -> list[Row]:
 
 def _without_text_marks(rows: list[Row], vocabulary: Vocabulary | None) -> list[Row]:
     """Drop a leading apostrophe where it only told a spreadsheet that the cell is text."""
-    openings = {NOTHING, *(row.sentence.split()[0] for row in rows)}
+    openings = {NOTHING, *(row.description.split()[0] for row in rows)}
 
     def is_marked(sentence: str) -> bool:
         if not sentence.startswith("'") or (vocabulary and vocabulary.allows(sentence)):
@@ -124,8 +125,8 @@ def _without_text_marks(rows: list[Row], vocabulary: Vocabulary | None) -> list[
         return bare.partition(' ')[0] in openings or bool(vocabulary and vocabulary.allows(bare))
 
     return [
-        dataclasses.replace(row, sentence=row.sentence[1:].strip())
-        if is_marked(row.sentence)
+        dataclasses.replace(row, description=row.description[1:].strip())
+        if is_marked(row.description)
         else row
         for row in rows
     ]

@@ -10,16 +10,14 @@ from pathlib import Path
 from compgen_ros.annotations import spreadsheet
 from compgen_ros.annotations.recording_names import RecordingNames
 from compgen_ros.annotations.spreadsheet import Sheet, read_number, write_number
+from compgen_ros.core.action import FAILED, IDLE, NOTHING, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-from compgen_ros.core.spans import FAILED, IDLE, NOTHING, SUCCEEDED, UNKNOWN, Annotation, Caption
 from compgen_ros.language.vocabulary import check_length, normalise
 from compgen_ros.sources.base import Source
 
 FORMAT_VERSION = 2
 """Format 1 has no failures, videos or episodes. A file that needs none of them is still that."""
-
-MODEL_LABELLED = 'model-labelled'
 
 _NEW_HEADER = ('action', 'start', 'end', 'sentence', 'source')
 _COLUMNS = (*_NEW_HEADER, 'bag', 'file', 'episode', 'outcome', 'confidence', 'format')
@@ -34,7 +32,7 @@ class Row:
     """None if the row is about a recording that was not given."""
     start: float | None = None
     end: float | None = None
-    sentence: str = ''
+    description: str = ''
     failed: bool = False
     source: str = ''
     """Who gave the sentence: `bag`, `dataset`, `model-labelled`, or empty for a person."""
@@ -43,28 +41,31 @@ class Row:
     """Its place in the file that it was read from, by which it keeps its other cells."""
 
     @classmethod
-    def of(cls, recording: Source, label: Annotation) -> Row:
+    def of(cls, recording: Source, label: Action) -> Row:
         """The row for an annotation."""
         start, end = (None, None) if recording.is_whole(label) else (label.start, label.end)
         return cls(
-            recording, start, end, label.sentence, label.failed, label.source, label.confidence
+            recording,
+            start,
+            end,
+            '' if label.outcome == UNKNOWN else label.description,
+            label.failed,
+            label.source,
+            label.confidence,
         )
 
-    def annotation(self) -> Annotation:
+    def annotation(self) -> Action:
         """The row with the times that it covers."""
         whole = (self.recording.duration if self.recording else None) or 0.0
         start, end = self.start or 0.0, whole if self.end is None else self.end
-        return Annotation(start, end, self.sentence, '', self.failed, self.source, self.confidence)
-
-
-def model_label(caption: Caption) -> Annotation:
-    """A caption as a label. An action that the model does not know gets no sentence."""
-    failed = caption.outcome == FAILED
-    sentence = (
-        '' if caption.outcome == UNKNOWN else caption.attempted if failed else caption.sentence
-    )
-    times = caption.start, caption.end
-    return Annotation(*times, sentence, '', failed, MODEL_LABELLED, caption.confidence)
+        return Action(
+            start,
+            end,
+            self.description,
+            FAILED if self.failed else SUCCEEDED,
+            self.source,
+            self.confidence,
+        )
 
 
 class LabelTable:
@@ -189,12 +190,12 @@ class LabelTable:
 
     def _cells(self, row: Row) -> dict[str, str]:
         explicit = (
-            SUCCEEDED if 'outcome' in self.columns and row.sentence not in ('', NOTHING) else ''
+            SUCCEEDED if 'outcome' in self.columns and row.description not in ('', NOTHING) else ''
         )
         cells = {
             'start': write_number(row.start, self._mark),
             'end': write_number(row.end, self._mark),
-            'sentence': spreadsheet.quote(row.sentence),
+            'sentence': spreadsheet.quote(row.description),
             'outcome': FAILED if row.failed else explicit,
             'source': spreadsheet.quote(row.source),
             'confidence': write_number(row.confidence, self._mark),

@@ -9,7 +9,8 @@ from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.lerobot.store import DatasetLabels
 from compgen_ros.annotations.topics import TopicLabels
-from compgen_ros.core.spans import Annotation, Span
+from compgen_ros.core.action import Action
+from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.sources.base import Source
 
@@ -20,7 +21,7 @@ class OwnLabels(AnnotationStore):
     def __init__(self, sources: Sequence[Source], joints: Sequence[str]) -> None:
         self._stores = TopicLabels(joints), DatasetLabels(sources)
 
-    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Annotation]:
+    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         return [label for store in self._stores for label in store.annotations(source, segments)]
 
 

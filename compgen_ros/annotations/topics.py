@@ -10,10 +10,11 @@ from typing import Any
 
 from compgen_ros.annotations.assignment import LabelLog
 from compgen_ros.annotations.base import AnnotationStore
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
-from compgen_ros.core.spans import Annotation, Span
+from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import normalise
 from compgen_ros.sources import messages
 from compgen_ros.sources.base import Source
@@ -26,7 +27,7 @@ _SOURCE = 'bag'
 
 @dataclass
 class _Labels:
-    timed: list[Annotation]
+    timed: list[Action]
     untimed: LabelLog
 
 
@@ -40,7 +41,7 @@ class TopicLabels(AnnotationStore):
         self._joints = joints
         self._read: dict[Source, _Labels] = {}
 
-    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Annotation]:
+    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         labels = self._labels(source)
         if labels.timed or not segments:
             return sorted(labels.timed, key=lambda annotation: annotation.start)
@@ -48,7 +49,7 @@ class TopicLabels(AnnotationStore):
             segments, lambda text: source.warnings.add(f'{source.name}: {text}')
         )
         return [
-            Annotation(segments[i].start, segments[i].end, sentence, source=_SOURCE)
+            Action(segments[i].start, segments[i].end, sentence, source=_SOURCE)
             for i, sentence in said.items()
         ]
 
@@ -96,7 +97,7 @@ class TopicLabels(AnnotationStore):
             log.add_joints(read.time, JointObservation(*stamps, read.names, read.positions))
 
 
-def _timed(source: Source, message: Any, shift: float) -> list[Annotation]:
+def _timed(source: Source, message: Any, shift: float) -> list[Action]:
     try:
         return [
             dataclasses.replace(a, start=a.start + shift, end=a.end + shift, source=_SOURCE)

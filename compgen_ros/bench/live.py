@@ -15,11 +15,12 @@ import cv2
 import psutil
 from rclpy.node import Node
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Annotation, Segment
+from compgen_ros.core.spans import Segment
 from compgen_ros.nodes.inputs import message_class
 from compgen_ros.nodes.runner import parameter_arguments, start_node
 from compgen_ros.segmenters.stream import SegmentStream
@@ -91,7 +92,7 @@ class Player(Node):
             if tick.image is not None:
                 self._camera.publish(messages.image(tick.time, tick.image))
         self._wait_for(lambda: len(self._arrivals) >= len(actions))
-        labels: list[Annotation] = [tick.label for tick in ticks if tick.label]
+        labels: list[Action] = [tick.label for tick in ticks if tick.label]
         ends = {i: origin + labels[j].end for i, j in match(actions, labels).items()}
         return Timings(
             [heard - sent[i] for heard, i in zip(self._arrivals, completing, strict=False)],

@@ -9,12 +9,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from compgen_ros.annotations.label_file import LabelFile
-from compgen_ros.annotations.label_table import MODEL_LABELLED, model_label
 from compgen_ros.annotations.lerobot.store import PROVENANCE
 from compgen_ros.annotations.lerobot.writer import dataset_to_copy, write_annotated
 from compgen_ros.cli import options as shared
+from compgen_ros.core.action import MODEL_LABELLED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.pipeline import Model
 from compgen_ros.sources.base import Source, each_usable
 
@@ -44,15 +43,20 @@ def run(options: argparse.Namespace) -> None:
     store = LabelFile(options.labels, sources) if options.labels else None
     labels = {source: store.annotations(source, ()) if store else [] for source in sources}
     if model:
-        settings = shared.stream(options, model.config.stream)
+        settings = shared.overrides(options).apply(model.config.stream)
         wanted = [source for source in sources if not any(map(source.is_whole, labels[source]))]
 
         def fill(source: Source) -> None:
-            labels[source] = _merged(labels[source], map(model_label, captions_of(source)))
+            labels[source] = _merged(labels[source], captions_of(source))
 
         with shared.captioning(options, model, settings, wanted) as captions_of:
             list(each_usable(wanted, fill, 'caption'))
-    said = [label for own in labels.values() for label in own if label.sentence]
+    said = [
+        label
+        for own in labels.values()
+        for label in own
+        if label.description and label.outcome != UNKNOWN
+    ]
     if not said:
         raise CompgenError('No episode got a subtask, so no copy was made.')
     write_annotated(labels, options.out)
@@ -65,7 +69,7 @@ def run(options: argparse.Namespace) -> None:
     )
 
 
-def _merged(given: Sequence[Annotation], guessed: Iterable[Annotation]) -> list[Annotation]:
+def _merged(given: Sequence[Action], guessed: Iterable[Action]) -> list[Action]:
     """Add each guess, cut back to what the given labels leave free, if that is most of it."""
     merged = list(given)
     for guess in guessed:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import hashlib
 import json
@@ -19,10 +18,10 @@ from pathlib import Path
 
 import cv2
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError, needs_extra
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Caption
 from compgen_ros.pipeline import Model, caption_source
 from compgen_ros.sources.base import Source, file_fingerprint
 
@@ -62,7 +61,7 @@ class Batch:
         for share, wait in zip(shares, waits, strict=True):
             self._waits.update((source, wait) for source, _ in share)
 
-    def captions(self, source: Source) -> list[Caption]:
+    def captions(self, source: Source) -> list[Action]:
         """Wait for a recording's captions. Its warnings and errors come as if it were read here."""
         file = self._files[source]
         if source in self._waits and not _finished(file):
@@ -77,7 +76,7 @@ class Batch:
             source.warnings.add(warning)
         if 'error' in result:
             raise CompgenError(result['error'])
-        return [Caption(**fields) for fields in result['captions']]
+        return [Action.from_json(fields) for fields in result['captions']]
 
     def close(self) -> None:
         """Stop this machine's workers. Jobs on a cluster go on."""
@@ -145,7 +144,7 @@ def _work(model: Path, runtime: str, settings: StreamSettings, share: Work) -> N
         result: dict[str, object]
         try:
             captions = caption_source(_load(model, runtime), source, settings)
-            result = {'captions': [dataclasses.asdict(caption) for caption in captions]}
+            result = {'captions': [caption.to_json() for caption in captions]}
         except CompgenError as error:
             result = {'error': str(error)}
         replace_file(file, json.dumps({**result, 'warnings': source.warnings}).encode())

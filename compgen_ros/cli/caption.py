@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from compgen_ros.annotations.label_table import Row, model_label, write_new_table
+from compgen_ros.annotations.label_table import Row, write_new_table
 from compgen_ros.cli import options as shared
+from compgen_ros.core.action import FAILED, IDLE, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES
-from compgen_ros.core.spans import FAILED, IDLE, SUCCEEDED, UNKNOWN, Caption
 from compgen_ros.sources.base import Source, each_usable
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Print each recording's captions, in order."""
     model = shared.model(options)
-    settings = shared.stream(options, model.config.stream)
+    settings = shared.overrides(options).apply(model.config.stream)
     sources = shared.sources(options, settings)
     if options.video and len(sources) > 1:
         raise CompgenError(f'--video takes one recording, and there are {len(sources)}. Name one.')
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
         captions = _print(captions_of(source), source, options, len(sources) > 1)
         outcomes.update(caption.outcome for caption in captions)
         if options.labels_out:
-            rows.extend(Row.of(source, model_label(caption)) for caption in captions)
+            rows.extend(Row.of(source, caption) for caption in captions)
         if options.video:
             from compgen_ros.evaluation.video import write_video
 
@@ -71,8 +71,8 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _print(
-    captions: Iterable[Caption], source: Source, options: argparse.Namespace, named: bool
-) -> Sequence[Caption]:
+    captions: Iterable[Action], source: Source, options: argparse.Namespace, named: bool
+) -> Sequence[Action]:
     """Print them as they come, and return them all."""
     every = []
     for caption in captions:
@@ -87,12 +87,12 @@ def _print(
     return every
 
 
-def _json(caption: Caption, source: Source) -> str:
+def _json(caption: Action, source: Source) -> str:
     line = {
         'start': round(caption.start, 3),
         'end': round(caption.end, 3),
         'caption': caption.sentence,
-        'confidence': round(caption.confidence, 4),
+        'confidence': round(caption.confidence or 0, 4),
         'bag': source.name,
         'outcome': caption.outcome,
         'attempted': caption.attempted,
@@ -101,6 +101,6 @@ def _json(caption: Caption, source: Source) -> str:
     return json.dumps(line if source.episode is None else {**line, 'episode': source.episode})
 
 
-def _text(caption: Caption, source: Source, named: bool) -> str:
+def _text(caption: Action, source: Source, named: bool) -> str:
     line = f'{caption.start:9.2f} {caption.end:9.2f}  {caption.text:32} {caption.confidence:.2f}'
     return '  '.join(filter(None, [line, source.name if named else '', caption.reason]))

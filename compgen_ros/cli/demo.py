@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from compgen_ros.cli import options as shared
 from compgen_ros.cli.watch import page_arguments
 from compgen_ros.cli.window import open_window
+from compgen_ros.core.action import FAILED, NOTHING, Action
 from compgen_ros.core.errors import CompgenError, needs_extra
-from compgen_ros.core.spans import FAILED, NOTHING, describe
 from compgen_ros.language.conditions import SPLITS, parse_visible
 from compgen_ros.nodes import live_page
 from compgen_ros.nodes.runner import keep_ros_local, ros, start_node, stop_on_signals
@@ -120,7 +120,7 @@ def _report(verdict: Verdict, as_json: bool) -> bool:
     else:
         names = {NOTHING: '(nothing)', None: '-'}
         sides = (verdict.truth, verdict.truly_attempted), (verdict.caption, verdict.attempted)
-        truth, caption = (describe(FAILED, t) if t else names.get(s, s) for s, t in sides)
+        truth, caption = (Action(0, 0, t, FAILED).text if t else names.get(s, s) for s, t in sides)
         confidence = '' if verdict.confidence is None else f'{verdict.confidence:.2f}'
         print(f'{"ok" if same else "X":3}{truth:38}{caption:38}{confidence}', flush=True)
     return same and verdict.truth != NOTHING

@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model = shared.model(options)
-    settings = shared.stream(options, model.config.stream)
+    settings = shared.overrides(options).apply(model.config.stream)
     sources = shared.sources(options, settings)
     vocabulary = model.config.vocabulary
-    store = open_store(options.labels, sources, settings.joints, vocabulary, strict=False)
+    store = open_store(options.labels, sources, settings.inputs.joints, vocabulary, strict=False)
     result = evaluate(model, sources, settings, store, options.given_boundaries)
     if options.json:
         print(json.dumps(result.summary()))

@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> None:
     shared.refuse_to_overwrite(options.out)
     model = shared.model(options)
     sources = shared.sources(options, model.config.stream)
-    settings = shared.stream(options, model.config.stream)
+    settings = shared.overrides(options).apply(model.config.stream)
     frames = _frames_of(sources, settings, options.action)
     rows = []
     for each in attribution.attribute(model, frames, options.steps):

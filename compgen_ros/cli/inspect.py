@@ -15,18 +15,19 @@ from typing import Any
 
 import numpy as np
 
-from compgen_ros.annotations.label_table import Row, model_label, write_new_table
+from compgen_ros.annotations.label_table import Row, write_new_table
 from compgen_ros.annotations.registry import OwnLabels
 from compgen_ros.cli import options as shared
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
-from compgen_ros.core.settings import Detection, StreamSettings
-from compgen_ros.core.spans import Annotation, describe
+from compgen_ros.core.settings import StreamSettings
 from compgen_ros.evaluation.inspection import Found, find_actions
 from compgen_ros.evaluation.pictures import strips, write_sheets
 from compgen_ros.pipeline import Model, caption_source
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.sources.registry import open_sources
+from compgen_ros.sources.settings import settings_for
 
 _log = logging.getLogger(__name__)
 
@@ -91,8 +92,8 @@ class _Inspector:
         topics = source.describe()
         contents = _Contents(source, topics, _summary(source, topics))
         try:
-            settings = shared.stream(self._options, self._settings(source))
-            contents.actions = find_actions(source, settings, self._store(settings.joints))
+            settings = self._settings(source)
+            contents.actions = find_actions(source, settings, self._store(settings.inputs.joints))
             contents.rows = self._rows(source, settings, contents.actions)
         except CompgenError as error:
             source.warnings.add(f'Cannot look for actions. {error}')
@@ -101,30 +102,32 @@ class _Inspector:
         return contents
 
     def _settings(self, source: Source) -> StreamSettings:
+        chosen = shared.overrides(self._options)
         if self._model:
-            return self._model.config.stream
-        joints = self._options.joints or (source.joint_names() if source.has_joints else ())
-        if joints and not source.cameras:
-            return StreamSettings(joints)
-        size, rotate = source.image_size(), self._options.rotate
-        return StreamSettings.for_camera(joints, size, Detection(), rotate=rotate)
+            return chosen.apply(self._model.config.stream)
+        return settings_for(
+            [source],
+            chosen
+            if source.has_joints
+            else dataclasses.replace(chosen, joints=chosen.joints or ()),
+        )
 
     def _rows(
         self, source: Source, settings: StreamSettings, actions: Sequence[Found]
     ) -> list[Row]:
         """Each action with the recording's own label, or else the model's."""
-        labels: list[Sequence[Annotation]] = [
-            self._store(settings.joints).annotations(source, actions)
+        labels: list[Sequence[Action]] = [
+            self._store(settings.inputs.joints).annotations(source, actions)
         ]
         if self._model and self._options.labels_out:
             captions = caption_source(self._model, source, settings)
-            labels.insert(0, [model_label(caption) for caption in captions])
+            labels.insert(0, list(captions))
         said = {i: some[j] for some in labels for i, j in match(actions, some).items()}
         return [
             Row.of(
                 source,
                 dataclasses.replace(
-                    said.get(i, Annotation(0, 0, '')),
+                    said.get(i, Action(0, 0, '')),
                     start=round(action.start, 2),
                     end=round(action.end, 2),
                 ),
@@ -153,7 +156,7 @@ def _titled_strips(contents: Sequence[_Contents]) -> Iterator[tuple[str, np.ndar
         for number, (action, row, strip) in enumerate(drawn, first):
             name, said = (
                 Path(each.source.name).name,
-                describe(row.annotation().outcome, row.sentence),
+                row.annotation().text,
             )
             title = f'{number}:  {name}  {action.start:.2f} to {action.end:.2f} s  {said}'
             yield title + (f' ({row.source})' if row.source else ''), strip

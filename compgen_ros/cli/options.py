@@ -2,17 +2,22 @@
 
 import argparse
 import contextlib
-import dataclasses
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from compgen_ros.cli.batch import Batch
+from compgen_ros.core.action import Action
 from compgen_ros.core.defaults import RUNTIMES
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.settings import COMPLETIONS, ROTATIONS, Detection, StreamSettings
-from compgen_ros.core.spans import Caption
+from compgen_ros.core.settings import (
+    COMPLETIONS,
+    ROTATIONS,
+    THRESHOLDS,
+    Mounting,
+    Overrides,
+    StreamSettings,
+)
 from compgen_ros.model.config import model_folder
 from compgen_ros.pipeline import Model, caption_source
 from compgen_ros.sim.backends import PACES, RESTED, SIMULATORS, Backend
@@ -69,9 +74,9 @@ def add_bags(
         '--rotate', type=int, choices=ROTATIONS, default=0, help='turn the picture clockwise'
     )
     group = parser.add_argument_group('finding actions')
-    for field in dataclasses.fields(Detection):
-        flag = '--' + field.name.replace('_', '-')
-        group.add_argument(flag, type=float, metavar='X', help=field.metadata['help'].lower())
+    for name, about in THRESHOLDS.items():
+        flag = '--' + name.replace('_', '-')
+        group.add_argument(flag, type=float, metavar='X', help=about['help'].lower())
 
 
 def add_model(parser: argparse.ArgumentParser, purpose: str = 'default: the shipped model') -> None:
@@ -114,7 +119,7 @@ def add_batch(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def captioning(
     options: argparse.Namespace, model: Model, settings: StreamSettings, sources: Sequence[Source]
-) -> Iterator[Callable[[Source], Iterable[Caption]]]:
+) -> Iterator[Callable[[Source], Iterable[Action]]]:
     """Give a function that captions one of `sources`: here and now, or else in a batch."""
     if not (options.jobs or options.cluster or options.cache):
         yield lambda source: caption_source(model, source, settings)
@@ -168,18 +173,13 @@ def model(options: argparse.Namespace) -> Model:
     return Model(options.model, options.runtime)
 
 
-def thresholds(options: argparse.Namespace) -> dict[str, float]:
-    """The detection settings that the command line gives."""
-    given = {field.name: getattr(options, field.name) for field in dataclasses.fields(Detection)}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def stream(options: argparse.Namespace, base: StreamSettings) -> StreamSettings:
-    """A model's settings, with what the command line changes."""
-    joints, completion = (
-        options.joints or (),
-        options.completion or 'action' * bool(options.action_name),
+def overrides(options: argparse.Namespace) -> Overrides:
+    """What the command line changes in the settings of a model or a recording."""
+    given = vars(options)
+    return Overrides(
+        () if given.get('no_joints') else options.joints,
+        Mounting(options.flip, options.rotate),
+        given.get('completion') or 'action' * bool(options.action_name and 'completion' in given),
+        {name: given[name] for name in THRESHOLDS if given[name] is not None},
+        given.get('whole', False),
     )
-    changed = base.changed(joints, completion, thresholds(options), options.flip, options.rotate)
-    whole = getattr(options, 'whole', False)
-    return dataclasses.replace(changed, whole_up_to=math.inf) if whole else changed

@@ -43,17 +43,9 @@ def run(options: argparse.Namespace) -> None:
         raise CompgenError(f'{out} is learned again from {labels}, so leave --model out.')
     selection = dataclasses.replace(shared.selection(options), every_camera=True)
     selection = selection.for_model(ModelConfig.load(model).stream) if model else selection
-    job = Job(
-        tuple(options.bags),
-        out,
-        selection=selection,
-        joints=options.joints,
-        thresholds=shared.thresholds(options),
-        flip=options.flip,
-        rotate=options.rotate,
-    )
+    job = Job(tuple(options.bags), out, selection=selection, overrides=shared.overrides(options))
     sources = open_sources(job.bags, selection)
-    plan = Plan(job, sources, labels, model, options.completion or '', options.whole, options.cache)
+    plan = Plan(job, sources, labels, model, options.cache)
     with (
         listen(options.port, USUAL_PORT) as listener,
         Session(plan) as session,

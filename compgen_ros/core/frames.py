@@ -71,7 +71,7 @@ class Box(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pose:
+class JointState:
     """The positions of all of a model's joints at one time."""
 
     time: float
@@ -80,7 +80,7 @@ class Pose:
     """Whether the arm got here by a jump, as on a simulator reset."""
 
 
-class Picture:
+class CameraImage:
     """A camera's frame at a model's size, which is decoded only if someone looks at it."""
 
     def __init__(
@@ -91,7 +91,7 @@ class Picture:
         notices: Notices,
     ) -> None:
         self.time = time
-        self.others: tuple[Picture | None, ...] = ()
+        self.others: tuple[CameraImage | None, ...] = ()
         """What each further camera saw at this time, or None for one that was silent."""
         self._decode, self._size, self._notices = decode, size, notices
 
@@ -127,24 +127,24 @@ class Picture:
 class Frame:
     """One moment of the action in progress."""
 
-    picture: Picture
-    reference: Picture
+    image: CameraImage
+    reference: CameraImage
     """The scene just before the action."""
-    previous: Picture
+    previous: CameraImage
     joints: np.ndarray
     velocity: np.ndarray
 
     @property
     def usable(self) -> bool:
         """Whether its picture can be decoded. Models get no other frames."""
-        return self.picture.rgb is not None
+        return self.image.rgb is not None
 
     @property
     def rgb(self) -> np.ndarray:
         """The picture of a usable frame."""
-        if self.picture.rgb is None:
-            raise BadImageError(f'The frame at {self.picture.time:.2f} s cannot be decoded.')
-        return self.picture.rgb
+        if self.image.rgb is None:
+            raise BadImageError(f'The frame at {self.image.time:.2f} s cannot be decoded.')
+        return self.image.rgb
 
     @property
     def state(self) -> np.ndarray:

@@ -32,7 +32,7 @@ def find_actions(source: Source, settings: StreamSettings, store: AnnotationStor
     events = replay(source, settings, own or None, images=bool(source.cameras))
     actions = [event for event in events if isinstance(event, Segment) and not event.dropped]
     labels = store.annotations(source, actions)
-    sentences = {i: labels[j].expected for i, j in match(actions, labels).items()}
+    sentences = {i: labels[j].sentence for i, j in match(actions, labels).items()}
     if unmatched := len(labels) - len(sentences):
         source.warnings.add(
             f'{source.name}: {unmatched} labels match no detected action. Try another --settle.'

@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.frames import Box
-from compgen_ros.core.spans import Caption
 
 MAGENTA = 255, 0, 255  # few objects have that colour
 _WHITE, _AMBER = (255, 255, 255), (255, 190, 60)
@@ -28,7 +28,7 @@ def subtitle(rgb: np.ndarray, text: str, colour: tuple[int, int, int] = _WHITE) 
 
 
 def draw(
-    rgb: np.ndarray, caption: Caption | None, region: Box | None = None, unsure: bool = False
+    rgb: np.ndarray, caption: Action | None, region: Box | None = None, unsure: bool = False
 ) -> np.ndarray:
     """A copy of the frame with a caption and its confidence, and a rectangle around a region."""
     text = f'{caption.text} ({"unsure, " * unsure}{caption.confidence:.0%})' if caption else ''

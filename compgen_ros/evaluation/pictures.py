@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,22 +24,22 @@ _SHEET_ROWS = 40
 
 def resized(settings: StreamSettings, width: int) -> StreamSettings:
     """Settings that give frames of another width, and an even height."""
-    height = 2 * round(width * settings.size[1] / settings.size[0] / 2)
-    return dataclasses.replace(settings, size=(width, height), completion='motion')
+    height = 2 * round(width * settings.inputs.size[1] / settings.inputs.size[0] / 2)
+    return settings.with_inputs(size=(width, height)).with_detection(completion='motion')
 
 
 def strips(source: Source, settings: StreamSettings, spans: Sequence[Span]) -> Iterator[np.ndarray]:
     """For each span, which must come in order, a few of its frames side by side."""
     settings = resized(settings, _STRIP_WIDTH)
     for frames in frames_of(source, settings, spans):
-        yield _strip([frame.rgb for frame in frames], settings.size)
+        yield _strip([frame.rgb for frame in frames], settings.inputs.size)
 
 
 def model_strips(
     model: Model, source: Source, settings: StreamSettings, spans: Sequence[Span]
 ) -> Iterator[np.ndarray]:
     """Like `strips`, with a rectangle wherever the model looked."""
-    size = resized(settings, _STRIP_WIDTH).size
+    size = resized(settings, _STRIP_WIDTH).inputs.size
     for frames in frames_of(source, settings, spans):
         pipeline = Pipeline(model, Notices(), settings)
         for frame in frames:
@@ -49,7 +48,7 @@ def model_strips(
         regions = pipeline.regions()
         small = [cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA) for frame in frames]
         for i, box in regions.items():
-            scaled = Box(*(round(side * size[0] / settings.size[0]) for side in box))
+            scaled = Box(*(round(side * size[0] / settings.inputs.size[0]) for side in box))
             small[i] = draw(small[i], None, scaled)
         yield _strip(small, size, sorted(regions))
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import cv2
 import jinja2
 
+from compgen_ros.core.action import FAILED, NOTHING
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import FAILED, NOTHING, describe
 from compgen_ros.evaluation.pictures import model_strips
 from compgen_ros.evaluation.scores import Evaluation, Pair
 from compgen_ros.model.config import TRAINING_FILE
@@ -29,7 +29,7 @@ class _Bin(NamedTuple):
     low: float
     high: float
     mean: float
-    right: Share
+    right: Proportion
 
 
 def write_report(folder: Path, result: Evaluation, model: Model, settings: StreamSettings) -> Path:
@@ -48,7 +48,6 @@ def write_report(folder: Path, result: Evaluation, model: Model, settings: Strea
     gaps = sum(abs(each.mean - each.right.value) * each.right.total for each in bins)
     page = templates.get_template('report.html.j2').render(
         result=result,
-        describe=describe,
         model=model.folder,
         sentences=_by_sentence(result),
         sources=len({pair.source for pair in result.pairs}),
@@ -70,27 +69,30 @@ def _is_mistake(pair: Pair) -> bool:
     return not pair.right or (pair.outcome == FAILED and not pair.named)
 
 
-def _by_sentence(result: Evaluation) -> dict[str, tuple[Share, Share]]:
+def _by_sentence(result: Evaluation) -> dict[str, tuple[Proportion, Proportion]]:
     """For each sentence, its successes that were captioned and its failures that were named."""
     flags: dict[str, tuple[list[bool], list[bool]]] = defaultdict(lambda: ([], []))
     for pair in result.pairs:
-        if pair.label and pair.label.sentence != NOTHING:
-            flags[pair.label.sentence][pair.label.failed].append(pair.named)
+        if pair.label and pair.label.description != NOTHING:
+            flags[pair.label.description][pair.label.failed].append(pair.named)
     rows = {
-        sentence: (Share.of(done), Share.of(failed)) for sentence, (done, failed) in flags.items()
+        sentence: (Proportion.of(done), Proportion.of(failed))
+        for sentence, (done, failed) in flags.items()
     }
     return dict(
         sorted(rows.items(), key=lambda row: (sum(s.hits - s.total for s in row[1]), row[0]))
     )
 
 
-def _by_training(result: Evaluation, model: Path) -> dict[str, Share]:
+def _by_training(result: Evaluation, model: Path) -> dict[str, Proportion]:
     if not (model / TRAINING_FILE).exists():  # as for an imported checkpoint
         return {}
     seen = json.loads((model / TRAINING_FILE).read_bytes())['sentences']
     return {
-        'seen sentences': Share.of([p.right for p in result.episodes if p.truth in seen]),
-        'unseen sentences': Share.of([p.right for p in result.episodes if p.truth not in seen]),
+        'seen sentences': Proportion.of([p.right for p in result.episodes if p.truth in seen]),
+        'unseen sentences': Proportion.of(
+            [p.right for p in result.episodes if p.truth not in seen]
+        ),
     }
 
 
@@ -103,11 +105,11 @@ def _confusions(result: Evaluation, role: str) -> tuple[list[str], dict[str, lis
 
 
 def _calibration(result: Evaluation) -> Iterator[_Bin]:
-    said = [(p.caption.confidence, p.right) for p in result.pairs if p.caption and p.label]
+    said = [(p.caption.confidence or 0, p.right) for p in result.pairs if p.caption and p.label]
     for low, high in itertools.pairwise(_CONFIDENCE_BINS):
         if inside := [each for each in said if low < each[0] <= high]:
             confidences, flags = zip(*inside, strict=True)
-            yield _Bin(low, high, sum(confidences) / len(inside), Share.of(flags))
+            yield _Bin(low, high, sum(confidences) / len(inside), Proportion.of(flags))
 
 
 def _pictures(

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from compgen_ros.annotations.base import AnnotationStore
+from compgen_ros.core.action import FAILED, NOTHING, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.observations import ImageObservation
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import FAILED, NOTHING, UNKNOWN, Annotation, Caption, Span
+from compgen_ros.core.spans import Span
 from compgen_ros.evaluation.segmentation import LEAST_IOU, boundaries_found, iou
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.pipeline import Model, caption_source
@@ -29,15 +30,15 @@ class Pair:
     source: Source
     span: Span
     """The label's times, or else the caption's."""
-    label: Annotation | None
-    caption: Caption | None
+    label: Action | None
+    caption: Action | None
     number: int | None = None
     """Of the caption among all, from 1, as `inspect` and `explain --action` count them."""
 
     @property
     def truth(self) -> str:
         """What should have been said."""
-        return self.label.expected if self.label else NOTHING
+        return self.label.sentence if self.label else NOTHING
 
     @property
     def said(self) -> str:
@@ -59,7 +60,7 @@ class Pair:
         """Whether the caption has the label's sentence, be that done or attempted."""
         if not (self.label and self.caption and self.right):
             return False
-        return self.label.sentence == NOTHING or self.label.sentence == (
+        return self.label.description == NOTHING or self.label.description == (
             self.caption.attempted if self.label.failed else self.said
         )
 
@@ -71,7 +72,7 @@ class Evaluation:
         self,
         vocabulary: Vocabulary,
         pairs: Sequence[Pair],
-        boundaries: Share,
+        boundaries: Proportion,
         skipped: Mapping[str, int],
     ) -> None:
         self.vocabulary = vocabulary
@@ -81,9 +82,9 @@ class Evaluation:
         """The recordings that could not be scored, and how many labels each is known to have."""
         self.failures = [pair for pair in pairs if pair.label and pair.label.failed]
         self.episodes = [pair for pair in pairs if pair.truth != NOTHING]
-        self.sentences = Share.of([pair.right for pair in self.episodes])
+        self.sentences = Proportion.of([pair.right for pair in self.episodes])
         self.roles = {
-            role: Share.of([true == said for true, said in self.word_pairs(role)])
+            role: Proportion.of([true == said for true, said in self.word_pairs(role)])
             for role in vocabulary.roles
         }
         idle = [
@@ -92,7 +93,7 @@ class Evaluation:
             if p.label and p.truth == NOTHING
         ]
         self.silence = {
-            kind: Share.of([right for other, right in idle if other == kind])
+            kind: Proportion.of([right for other, right in idle if other == kind])
             for kind in sorted(dict(idle))
         }
         """For each kind of `nothing`, the share that got no caption."""
@@ -117,7 +118,9 @@ class Evaluation:
             'spurious': sum(p.label is None and p.said != NOTHING for p in self.pairs),
             'unknown': sum(p.outcome == UNKNOWN for p in self.pairs),
             'confidently_wrong': sum(
-                not p.right and p.caption.confidence >= _CONFIDENT for p in self.pairs if p.caption
+                not p.right and (p.caption.confidence or 0) >= _CONFIDENT
+                for p in self.pairs
+                if p.caption
             ),
             'unscored': sum(self.skipped.values()),
         }
@@ -133,12 +136,14 @@ class Evaluation:
             'boundary_recall': self.boundaries.value,
         }
 
-    def outcomes(self) -> dict[str, Share]:
+    def outcomes(self) -> dict[str, Proportion]:
         """How well failed attempts are told from successes."""
         return {
-            'failures_found': Share.of([p.outcome == FAILED for p in self.failures]),
-            'failures_named': Share.of([p.outcome == FAILED and p.named for p in self.failures]),
-            'false_failures': Share.of([p.outcome == FAILED for p in self.episodes]),
+            'failures_found': Proportion.of([p.outcome == FAILED for p in self.failures]),
+            'failures_named': Proportion.of(
+                [p.outcome == FAILED and p.named for p in self.failures]
+            ),
+            'false_failures': Proportion.of([p.outcome == FAILED for p in self.episodes]),
         }
 
     def summary(self) -> dict[str, Any]:
@@ -159,7 +164,7 @@ class Evaluation:
 
 
 def pair_up(
-    source: Source, captions: Sequence[Caption], labels: Sequence[Annotation], first: int = 1
+    source: Source, captions: Sequence[Action], labels: Sequence[Action], first: int = 1
 ) -> list[Pair]:
     """Each label with the caption that overlaps it most, and then the captions that are left.
 
@@ -169,13 +174,13 @@ def pair_up(
     taken = set(matches.values())
     spoken = [i for i, c in enumerate(captions) if c.sentence != NOTHING and i not in taken]
     silent = [
-        j for j, i in matches.items() if labels[j].expected == captions[i].sentence == NOTHING
+        j for j, i in matches.items() if labels[j].sentence == captions[i].sentence == NOTHING
     ]
     for i, j in match([captions[i] for i in spoken], [labels[j] for j in silent]).items():
         matches[silent[j]] = spoken[i]
     taken = set(matches.values())
 
-    def pair(label: Annotation, i: int | None) -> Pair:
+    def pair(label: Action, i: int | None) -> Pair:
         said = (None, None) if i is None else (captions[i], first + i)
         return Pair(source, label, label, *said)
 
@@ -210,7 +215,9 @@ def evaluate(
         _warn_of_other_words(source, labels, vocabulary)
         boundaries.extend(
             boundaries_found(
-                captions, labels, source.extent(None if settings.joints else ImageObservation)
+                captions,
+                labels,
+                source.extent(None if settings.inputs.joints else ImageObservation),
             )
         )
         pairs.extend(pair_up(source, captions, labels, 1 + sum(bool(p.caption) for p in pairs)))
@@ -223,7 +230,7 @@ def evaluate(
             'use `compgen-ros caption`.'
         )
     skipped = {s.name: _count_labels(s, store) for s in sources if s not in scored}
-    return Evaluation(vocabulary, pairs, Share.of(boundaries), skipped)
+    return Evaluation(vocabulary, pairs, Proportion.of(boundaries), skipped)
 
 
 def _count_labels(source: Source, store: AnnotationStore) -> int:
@@ -233,10 +240,10 @@ def _count_labels(source: Source, store: AnnotationStore) -> int:
         return 0
 
 
-def _warn_of_other_words(
-    source: Source, labels: Sequence[Annotation], vocabulary: Vocabulary
-) -> None:
-    for sentence in dict.fromkeys(label.sentence for label in labels if label.sentence != NOTHING):
+def _warn_of_other_words(source: Source, labels: Sequence[Action], vocabulary: Vocabulary) -> None:
+    for sentence in dict.fromkeys(
+        label.description for label in labels if label.description != NOTHING
+    ):
         try:
             vocabulary.words(sentence)
         except CompgenError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,10 +10,10 @@ from pathlib import Path
 import av
 import numpy as np
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Annotation, Caption
 from compgen_ros.evaluation.overlay import subtitle
 from compgen_ros.evaluation.pictures import resized
 from compgen_ros.segmenters.replay import replay
@@ -40,21 +39,21 @@ def write_h264(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], 
 
 
 def write_video(
-    path: Path, source: Source, settings: StreamSettings, captions: Sequence[Caption]
+    path: Path, source: Source, settings: StreamSettings, captions: Sequence[Action]
 ) -> None:
     """Each caption shows from its action's start until a second after its end."""
-    settings = dataclasses.replace(resized(settings, _WIDTH), rate=_RATE)
-    write_h264(path, _subtitled(source, settings, captions), settings.size, _RATE)
+    settings = resized(settings, _WIDTH).with_inputs(rate=_RATE)
+    write_h264(path, _subtitled(source, settings, captions), settings.inputs.size, _RATE)
 
 
 def _subtitled(
-    source: Source, settings: StreamSettings, captions: Sequence[Caption]
+    source: Source, settings: StreamSettings, captions: Sequence[Action]
 ) -> Iterator[np.ndarray]:
     starts = [caption.start for caption in captions]
     shown = -math.inf
-    for event in replay(source, settings, [Annotation(-math.inf, math.inf, '')]):
+    for event in replay(source, settings, [Action(-math.inf, math.inf, '')]):
         if isinstance(event, Frame) and event.usable:
-            time = event.picture.time
+            time = event.image.time
             latest = bisect.bisect(starts, time) - 1
             current = latest >= 0 and time < captions[latest].end + 1
             rgb = subtitle(event.rgb, captions[latest].text if current else '')

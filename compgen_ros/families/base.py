@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
-from compgen_ros.core.spans import SUCCEEDED
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
 
@@ -20,18 +20,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from compgen_ros.training.run import TrainingRun
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What a model makes of an action's frames. The fields are those of `Caption`."""
-
-    sentence: str
-    confidence: float
-    """The probability that the whole answer is right."""
-    slot_confidences: dict[str, float] = field(default_factory=dict)
-    outcome: str = SUCCEEDED
-    attempted: str = ''
 
 
 @dataclass(frozen=True)
@@ -57,8 +45,11 @@ class Captioner(ABC):
         """Take the segment's next usable frame."""
 
     @abstractmethod
-    def predict(self) -> Prediction:
-        """The answer if the segment ended now. More frames may follow, and it is asked again."""
+    def predict(self, instruction: str = '') -> Action:
+        """The answer if the segment ended now, without times. It is asked again if frames follow.
+
+        An `instruction` bears on the outcome, and never on the description.
+        """
 
     def regions(self) -> dict[int, Box]:
         """Where it looks in each frame that counts so far, by the frame's number from 0."""

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
-from compgen_ros.core.spans import FAILED, IDLE, NOTHING
-from compgen_ros.families.base import Captioner, Prediction, Predictor, WordScores
+from compgen_ros.families.base import Captioner, Predictor, WordScores
 from compgen_ros.language.slots import as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.logits import probabilities
@@ -71,7 +71,7 @@ class EncoderDecoder(Predictor):
             return list(self.runtime.run('encode', np.array(images)))
         return [self.runtime.run('encode', image[None])[0] for image in images]
 
-    def decode(self, features: Mapping[int, np.ndarray], motion: np.ndarray) -> Prediction:
+    def decode(self, features: Mapping[int, np.ndarray], motion: np.ndarray) -> Action:
         """The answer, from the chosen frames' features and the motion of all."""
         chosen, rows = list(features), np.array(list(features.values()))
         every = np.zeros((1, len(motion), rows.shape[1]), np.float32)
@@ -86,13 +86,14 @@ class EncoderDecoder(Predictor):
         chances = probabilities(vocabulary, logits / self.config.temperature)
         *slots, (success, nothing), (idle, failed) = chances
         if nothing > success and idle >= failed:
-            return Prediction(NOTHING, float(nothing * idle), outcome=IDLE)
+            return Action(0, 0, NOTHING, confidence=float(nothing * idle))
         best = {name: float(p.max()) for name, p in zip(vocabulary.roles, slots, strict=True)}
         sentence = vocabulary.sentence(tuple(int(p.argmax()) for p in slots))
         words = np.prod(list(best.values()))
-        if nothing > success:
-            return Prediction(NOTHING, float(nothing * failed * words), best, FAILED, sentence)
-        return Prediction(sentence, float(success * words), best)
+        outcome, chance = (FAILED, nothing * failed) if nothing > success else (SUCCEEDED, success)
+        return Action(
+            0, 0, sentence, outcome, confidence=float(chance * words), slot_confidences=best
+        )
 
     def word_scores(self, frames: Sequence[Frame]) -> WordScores:
         """For each slot's best word, its logit above the slot's mean. The joints stay fixed."""
@@ -137,7 +138,7 @@ class _Captioner(Captioner):
         if self._predictor.encodes_at_once and not self._predictor.on_gpu:
             self._encoded([index])
 
-    def predict(self) -> Prediction:
+    def predict(self, instruction: str = '') -> Action:
         predictor, motion = self._predictor, np.array(self._motion)
         return predictor.decode(self._encoded(predictor.choose(motion)), motion)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import logging
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def prepare(job: Job) -> tuple[Family, ModelConfig, Labelled]:
     if not family.learns_forms:
         if job.start_from:
             check_forgetting(job.start_from, vocabulary, sentences)
-        expected = (label.expected for each in labelled.training for label in each.annotations)
+        expected = (label.sentence for each in labelled.training for label in each.annotations)
         for problem in imbalances(expected, vocabulary):
             _log.warning('warning: %s', problem)
     stream = (
@@ -78,6 +77,8 @@ def prepare(job: Job) -> tuple[Family, ModelConfig, Labelled]:
 def _one_camera(stream: StreamSettings, family: Family, job: Job) -> StreamSettings:
     if len(job.selection.cameras) > 1:
         raise CompgenError(f'A {family.name} model sees one camera. Name one, or another --arch.')
-    if len(stream.cameras) > 1:
-        _log.info('Using the camera %s. Choose another with --camera.', stream.cameras[0].name)
-    return dataclasses.replace(stream, cameras=stream.cameras[:1])
+    if len(stream.inputs.cameras) > 1:
+        _log.info(
+            'Using the camera %s. Choose another with --camera.', stream.inputs.cameras[0].name
+        )
+    return stream.with_inputs(cameras=stream.inputs.cameras[:1])

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.language.slots import Slot, as_slots
 from compgen_ros.language.vocabulary import (
     FULL_STOPS,

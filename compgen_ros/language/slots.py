@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.language.vocabulary import Vocabulary, check_length, normalise, normalise_word
 
 MOTION = 'motion'

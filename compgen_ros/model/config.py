@@ -12,7 +12,7 @@ import yaml
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.resources import shared_path
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Camera, Detection, Inputs, StreamSettings
 from compgen_ros.core.text_files import read_yaml
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.language.vocabulary_file import vocabulary_from_dict
@@ -59,15 +59,21 @@ class ModelConfig:
         return dataclasses.replace(self, network=dataclasses.asdict(settings))
 
     def to_dict(self) -> dict[str, Any]:
-        """What model.yaml holds. `flip` and `rotate` describe a source, not a model."""
-        stream = dataclasses.replace(self.stream, flip=False, rotate=0)
-        parts = {'vocabulary': self.vocabulary.to_dict(), 'stream': stream.to_dict()}
+        """What model.yaml holds."""
+        detection = self.stream.detection
+        stream = {
+            **dataclasses.asdict(self.stream.inputs),
+            'detection': detection.thresholds,
+            'completion': detection.completion,
+            'whole_up_to': detection.whole_up_to,
+        }
+        parts = {'vocabulary': self.vocabulary.to_dict(), 'stream': stream}
         return {'format': FORMAT_VERSION, **vars(self), **parts}
 
     def save(self, folder: Path) -> None:
         """Write any learned boundaries, and then model.yaml, which marks the folder as complete."""
-        if self.stream.boundaries:
-            replace_file(folder / BOUNDARIES_FILE, self.stream.boundaries)
+        if self.stream.detection.boundaries:
+            replace_file(folder / BOUNDARIES_FILE, self.stream.detection.boundaries)
         text = yaml.safe_dump(self.to_dict(), sort_keys=False, default_flow_style=None, width=100)
         replace_file(folder / CONFIG_FILE, text.encode())
 
@@ -90,12 +96,21 @@ class ModelConfig:
             return cls(
                 str(data.pop('architecture')),
                 vocabulary_from_dict(data.pop('vocabulary')),
-                StreamSettings.from_dict(data.pop('stream')),
+                _stream(data.pop('stream')),
                 dict(data.pop('network')),
                 **data,
             )
         except (OSError, KeyError, TypeError, ValueError, CompgenError) as error:
             raise CompgenError(f'Cannot read {path}: {type(error).__name__}: {error}') from error
+
+
+def _stream(data: dict[str, Any]) -> StreamSettings:
+    cameras = tuple(Camera(c['name'], tuple(c['size'])) for c in data.get('cameras', ()))
+    finding = {key: data[key] for key in ('completion', 'whole_up_to', 'boundaries') if key in data}
+    return StreamSettings(
+        Inputs(tuple(data['joints']), tuple(data['size']), data['rate'], cameras),
+        Detection(**finding, **data['detection']),
+    )
 
 
 def model_folder(given: Path | str | None) -> Path:

@@ -21,7 +21,7 @@ class OrientationCheck:
     """Compares the motion where the model looks with that in the mirror image of those places."""
 
     def __init__(self, settings: StreamSettings) -> None:
-        self._settings = settings
+        self._mounting = settings.mounting
         self._motion = np.zeros(2)  # as it is, and mirrored
 
     def add(
@@ -48,7 +48,7 @@ class OrientationCheck:
 
     def _remedy(self, rows: bool, columns: bool) -> str:
         """The settings that also reverse rows or columns. A mirror is a flip and a half turn."""
-        old, switch = self._settings, rows != columns
+        old, switch = self._mounting, rows != columns
         rotate = ((-old.rotate if switch else old.rotate) + 180 * columns) % 360
         changes = []
         if switch:
@@ -61,6 +61,6 @@ class OrientationCheck:
 
 def change_map(frame: Frame) -> np.ndarray:
     """Where a usable frame's thumbnail differs from the scene before the action."""
-    now, before = frame.picture.thumbnail, frame.reference.thumbnail
+    now, before = frame.image.thumbnail, frame.reference.thumbnail
     assert now is not None
     return difference(now, now if before is None else before) > CHANGED

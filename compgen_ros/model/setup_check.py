@@ -54,7 +54,7 @@ class SetupCheck:
     def check(self, frame: Frame) -> Setup:
         """Judge a usable frame. A difference is also reported, once several in a row show it."""
         arm = self._arm_fault(frame.joints)
-        shift, camera, upside_down = self._camera(frame.picture.thumbnail)
+        shift, camera, upside_down = self._camera(frame.image.thumbnail)
         # An arm in a new posture changes the view too, and the camera is not to blame for that.
         camera = '' if arm and not upside_down else camera
         followed = (
@@ -100,7 +100,9 @@ class SetupCheck:
         )
 
     def _arm_fault(self, joints: np.ndarray) -> str:
-        ranges = zip(self._config.stream.joints, joints, self._config.joint_ranges, strict=False)
+        ranges = zip(
+            self._config.stream.inputs.joints, joints, self._config.joint_ranges, strict=False
+        )
         for name, value, (low, high) in ranges:
             off_centre = (value - (low + high) / 2 + np.pi) % (2 * np.pi) - np.pi
             if abs(off_centre) > (high - low) / 2 + _JOINT_MARGIN:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import Frame, Picture
+from compgen_ros.core.frames import CameraImage, Frame
 from compgen_ros.core.notices import Notices
 
 VIEW_FILE = 'view.png'
@@ -46,18 +46,18 @@ def moved_back(frame: Frame, shift: tuple[int, int]) -> Frame:
     """The frame as it would be without a shift of the camera. Its border is repeated."""
     matrix = np.array([[1, 0, -shift[0]], [0, 1, -shift[1]]], np.float32)
 
-    def move(picture: Picture) -> Picture:
+    def move(picture: CameraImage) -> CameraImage:
         if (rgb := picture.rgb) is None:
             return picture
         size = rgb.shape[1], rgb.shape[0]
         pixels = functools.partial(
             cv2.warpAffine, rgb, matrix, size, borderMode=cv2.BORDER_REPLICATE
         )
-        moved = Picture(picture.time, pixels, size, Notices())
+        moved = CameraImage(picture.time, pixels, size, Notices())
         moved.others = picture.others
         return moved
 
-    pictures = move(frame.picture), move(frame.reference), move(frame.previous)
+    pictures = move(frame.image), move(frame.reference), move(frame.previous)
     return Frame(*pictures, frame.joints, frame.velocity)
 
 

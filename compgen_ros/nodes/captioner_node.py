@@ -15,10 +15,10 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, Frame
 from compgen_ros.core.observations import DoneSignal, GoalStatus, Observation
-from compgen_ros.core.spans import NOTHING, Caption
 from compgen_ros.evaluation.overlay import draw
 from compgen_ros.nodes.base import BaseNode, Health
 from compgen_ros.nodes.goal_status import GoalStatusInput, resolve_action
@@ -54,7 +54,7 @@ class CaptionerNode(BaseNode):
         self._worker = Worker(self.notices)
         self._frames_queued = self._anticipated = self._caught_up = False
         self._actions = 0
-        self._last: Caption | None = None
+        self._last: Action | None = None
 
         self._caption = self.create_publisher(String, 'caption', 100)
         self._failed = self.create_publisher(String, 'caption_failed', 100)
@@ -73,7 +73,7 @@ class CaptionerNode(BaseNode):
         topics = self._camera_topics(model, values)
         self._cameras.listen(topics)
         self._readers = [CameraReader(self.notices, number) for number in range(len(topics))]
-        follows = settings.completion == 'action'
+        follows = settings.detection.completion == 'action'
         self._followed = [resolve_action(self, values.action_name)] if follows else []
         self._stream = SegmentStream(settings, self.notices)
         self._pipeline = Pipeline(model, self.notices, settings)
@@ -97,7 +97,7 @@ class CaptionerNode(BaseNode):
         self._values = new
 
     def _camera_topics(self, model: Model, values: CaptionerParameters) -> list[str]:
-        trained = model.config.stream.cameras
+        trained = model.config.stream.inputs.cameras
         topics = camera_topics(self, values.cameras, trained)
         if len(topics) != (len(trained) or 1):
             raise CompgenError(
@@ -108,7 +108,7 @@ class CaptionerNode(BaseNode):
 
     def _look_for_joints(self) -> None:
         """Where only some of the joints come, the others may have a driver of their own."""
-        if 0 < len(self._stream.merger.missing) < len(self._stream.settings.joints):
+        if 0 < len(self._stream.merger.missing) < len(self._stream.settings.inputs.joints):
             self._joints.add_neighbours()
 
     def _on_image(self, camera: int, _topic: str, kind: str, data: bytes) -> None:
@@ -180,8 +180,8 @@ class CaptionerNode(BaseNode):
             if caption:
                 self._publish(caption, event.shift, arrived)
 
-    def _publish(self, caption: Caption, shift: float, arrived: float) -> None:
-        withheld = caption.confidence < self._values.withhold_below
+    def _publish(self, caption: Action, shift: float, arrived: float) -> None:
+        withheld = (caption.confidence or 0) < self._values.withhold_below
         if caption.sentence != NOTHING and not withheld:
             self._caption.publish(messages.string(caption.sentence))
         if caption.attempted and not withheld:
@@ -209,15 +209,17 @@ class CaptionerNode(BaseNode):
         return self._worker.backlog < 3 and bool(self._picture.get_subscription_count())
 
     def _show(self, frame: Frame, region: Box | None = None) -> None:
-        if frame.usable and frame.picture.time > self._shown:
-            self._shown = frame.picture.time
+        if frame.usable and frame.image.time > self._shown:
+            self._shown = frame.image.time
             caption = None if self._acting else self._last
             rgb = draw(frame.rgb, caption, region, bool(caption and self._unsure(caption)))
-            stamp = frame.picture.time - self._stream.clock.shift
+            stamp = frame.image.time - self._stream.clock.shift
             self._picture.publish(messages.image(stamp, rgb))
 
-    def _unsure(self, caption: Caption) -> bool:
-        return caption.confidence < max(self._values.unsure_below, self._values.withhold_below)
+    def _unsure(self, caption: Action) -> bool:
+        return (caption.confidence or 0) < max(
+            self._values.unsure_below, self._values.withhold_below
+        )
 
     async def _caption_now(self, _request: Any, response: Any) -> Any:
         """End the action in progress. With none, answer with the last action's sentence."""
@@ -260,7 +262,7 @@ class CaptionerNode(BaseNode):
             self.notices.report('disabled', 'Captioning is off. Set the parameter enabled to true.')
             return []
         parts = self._cameras.health()
-        if settings.joints:
+        if settings.inputs.joints:
             part, fault, values = self._joints.main.health('joints')
             fault = None if self._stream.rests.expects_silence else fault
             parts.append((part, fault or self._stream.merger.explain_missing(), values))

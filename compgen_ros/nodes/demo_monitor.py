@@ -11,8 +11,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from compgen_ros.core.action import SUCCEEDED, Action
 from compgen_ros.core.matching import overlap
-from compgen_ros.core.spans import SUCCEEDED, Annotation
 from compgen_ros.sources.messages import read_label_info
 from compgen_ros.sources.ros_images import decode
 
@@ -30,10 +30,10 @@ class Verdict:
     """What the model says that it tried."""
 
     @classmethod
-    def of(cls, label: Annotation | None, said: Annotation | None, chance: float | None) -> Verdict:
+    def of(cls, label: Action | None, said: Action | None, chance: float | None) -> Verdict:
         """From the truth and the caption, either of which may be missing."""
-        truth, caption = (each.expected if each else None for each in (label, said))
-        tried = (each.sentence if each and each.failed else '' for each in (label, said))
+        truth, caption = (each.sentence if each else None for each in (label, said))
+        tried = (each.attempted if each else '' for each in (label, said))
         return cls(truth, caption, chance, *tried)
 
 
@@ -44,8 +44,8 @@ class DemoMonitor(Node):
         super().__init__('demo')
         self.captions = 0
         self.actions = 0
-        self._labels: list[Annotation] = []
-        self._said: list[tuple[Annotation, float]] = []
+        self._labels: list[Action] = []
+        self._said: list[tuple[Action, float]] = []
         self.create_subscription(DiagnosticArray, 'label_info', self._on_label, 100)
         self.create_subscription(DiagnosticArray, 'caption_info', self._on_info, 100)
         self.create_subscription(String, 'caption', self._on_caption, 100)

@@ -13,14 +13,19 @@ from typing import Any
 
 from compgen_ros.core.defaults import JPEG_QUALITY, RUNTIMES
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.settings import COMPLETIONS, Detection, StreamSettings
+from compgen_ros.core.settings import (
+    COMPLETIONS,
+    THRESHOLDS,
+    Mounting,
+    Overrides,
+    StreamSettings,
+)
 from compgen_ros.language.conditions import SPLITS
 from compgen_ros.sim.backends import PACES, RESTED, SIMULATORS, Backend
 
 RELIABILITIES = ('auto', 'reliable', 'best_effort')
 TRANSPORTS = ('auto', 'raw', 'compressed')
 MAX_INT = 2**31 - 1
-_THRESHOLDS = {field.name: field.metadata for field in dataclasses.fields(Detection)}
 
 
 def parameter(
@@ -36,7 +41,7 @@ def parameter(
 
 
 def _threshold(name: str) -> Any:
-    purpose, (_, most) = _THRESHOLDS[name]['help'], _THRESHOLDS[name]['range']
+    purpose, (_, most) = THRESHOLDS[name]['help'], THRESHOLDS[name]['range']
     return parameter(0.0, f"{purpose}; 0 for the model's", (0, most), live=True)
 
 
@@ -93,14 +98,15 @@ class CaptionerParameters(SensorParameters):
 
     def stream(self, base: StreamSettings) -> StreamSettings:
         """A model's settings, with what these parameters change."""
-        thresholds = {name: value for name in _THRESHOLDS if (value := getattr(self, name))}
+        thresholds = {name: value for name in THRESHOLDS if (value := getattr(self, name))}
         if self.completion == 'action' and not self.action_name:
             raise CompgenError(
                 'completion:=action needs action_name, such as /move_action. '
                 '`ros2 action list` shows the names.'
             )
         completion = self.completion or 'action' * bool(self.action_name)
-        return base.changed(self.joints, completion, thresholds, self.flip, self.rotate)
+        mounting = Mounting(self.flip, self.rotate)
+        return Overrides(self.joints, mounting, completion, thresholds).apply(base)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import describe
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.nodes.base import BaseNode, Health
 from compgen_ros.nodes.inputs import Input, message_class
@@ -106,9 +105,9 @@ class SimBridgeNode(BaseNode):
             self._outputs[topic].publish(data)
         if tick.label:
             label = tick.label
-            why = describe(label.outcome, label.sentence) if label.failed else label.note
+            why = label.text if label.failed else label.note
             note = f' ({why})' if why else ''
-            self.get_logger().info(f'Did: {tick.label.expected}{note}')
+            self.get_logger().info(f'Did: {tick.label.sentence}{note}')
 
     def health(self) -> list[Health]:
         if self._waiting and time.monotonic() - self._ready_at > _START_UP:

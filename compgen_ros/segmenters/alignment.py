@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.segmenters.base import TrackedSegment
 from compgen_ros.segmenters.cameras import PictureQueue
 from compgen_ros.sources.timebase import Timebase
@@ -31,7 +31,7 @@ class Alignment:
     """Settles each doubt about a camera's stamps at the start of the next action."""
 
     def __init__(
-        self, clock: Timebase, cameras: Sequence[PictureQueue], poses: Sequence[Pose]
+        self, clock: Timebase, cameras: Sequence[PictureQueue], poses: Sequence[JointState]
     ) -> None:
         self._clock, self._poses = clock, poses
         self._cameras = {stream_name(number): queue for number, queue in enumerate(cameras)}
@@ -54,7 +54,7 @@ class Alignment:
 
 
 def _stamps_are_off(
-    pictures: Sequence[Picture], poses: Sequence[Pose], offset: float
+    pictures: Sequence[CameraImage], poses: Sequence[JointState], offset: float
 ) -> bool | None:
     """Whether the pictures fit the poses better `offset` seconds earlier; None if it is unclear."""
     if not poses:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
 
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import Signal
 
@@ -36,7 +36,7 @@ class Segmenter(ABC):
     it. The stream passes on the action's frames up to `end`, and removes it when it is complete.
     """
 
-    needs_pictures = False
+    needs_images = False
     signals: tuple[type, ...] = ()
     """The kinds of a controller's signals that it takes through `add_signal`."""
 
@@ -49,11 +49,11 @@ class Segmenter(ABC):
         return math.inf
 
     @abstractmethod
-    def add_pose(self, pose: Pose) -> None:
+    def add_joints(self, pose: JointState) -> None:
         """Take the next joint positions."""
 
     @abstractmethod
-    def add_picture(self, picture: Picture) -> None:
+    def add_image(self, picture: CameraImage) -> None:
         """Take the first camera's next picture."""
 
     def add_signal(self, time: float, signal: Signal) -> None:

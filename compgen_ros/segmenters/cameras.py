@@ -9,7 +9,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import Picture
+from compgen_ros.core.frames import CameraImage
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation
 from compgen_ros.core.settings import StreamSettings
@@ -24,12 +24,12 @@ class PictureQueue:
     """Keeps pictures by their times, without decoding any."""
 
     def __init__(self, size: tuple[int, int], settings: StreamSettings, notices: Notices) -> None:
-        self.pictures: deque[Picture] = deque(maxlen=_MAX_PICTURES)
+        self.pictures: deque[CameraImage] = deque(maxlen=_MAX_PICTURES)
         self._size, self._settings, self._notices = size, settings, notices
-        self._period = 1 / settings.rate
+        self._period = 1 / settings.inputs.rate
         self._due = -math.inf
 
-    def offer(self, time: float, image: ImageObservation) -> Picture | None:
+    def offer(self, time: float, image: ImageObservation) -> CameraImage | None:
         """Keep an image if the next one is due, and return its picture."""
         while self.pictures and time < self.pictures[-1].time - _WILD:
             self.pictures.pop()
@@ -38,7 +38,7 @@ class PictureQueue:
             return None
         self._due = max(self._due + self._period, time + self._period / 2 - 1e-6)
         decode = functools.partial(self._decode, image)
-        self.pictures.append(Picture(time, decode, self._size, self._notices))
+        self.pictures.append(CameraImage(time, decode, self._size, self._notices))
         return self.pictures[-1]
 
     def move_back(self, seconds: float) -> None:
@@ -52,18 +52,18 @@ class PictureQueue:
         self.pictures.clear()
         self._due = -math.inf
 
-    def at(self, time: float) -> Picture | None:
+    def at(self, time: float) -> CameraImage | None:
         """The first picture from half a period before a time on, unless that is much later."""
         found = next((p for p in self.pictures if p.time >= time - self._period / 2), None)
         return found if found and found.time < time + 3 * self._period else None
 
     def _decode(self, image: ImageObservation) -> np.ndarray:
-        rgb, turn = image.decode(), 0 if image.camera else self._settings.rotate
+        rgb, turn = image.decode(), 0 if image.camera else self._settings.mounting.rotate
         if is_grey(rgb):
             self._notices.report(
                 'grey',
                 'The frames are grey, or a Bayer mosaic that is not named as one. Unless the model '
                 "was trained on such frames, choose the camera's colour topic.",
             )
-        rgb = cv2.flip(rgb, 0) if self._settings.flip else rgb
+        rgb = cv2.flip(rgb, 0) if self._settings.mounting.flip else rgb
         return cv2.rotate(rgb, _TURNS[turn]) if turn else rgb

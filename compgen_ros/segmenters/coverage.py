@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import MIN_FRAMES, Frame, Picture
+from compgen_ros.core.frames import MIN_FRAMES, CameraImage, Frame
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
 
@@ -27,7 +27,7 @@ class _Camera:
     """For each picture that differs from the last, how long the arm moved while it was shown."""
     thumbnail: np.ndarray | None = None
 
-    def add(self, time: float, picture: Picture | None, moved: bool) -> None:
+    def add(self, time: float, picture: CameraImage | None, moved: bool) -> None:
         if picture is None or (thumbnail := picture.thumbnail) is None:
             return
         if self.thumbnail is not None:
@@ -43,7 +43,7 @@ class Coverage:
 
     def __init__(self, settings: StreamSettings, frames: Iterable[Frame] = ()) -> None:
         self._settings = settings
-        self._cameras = [_Camera() for _ in settings.cameras or [None]]
+        self._cameras = [_Camera() for _ in settings.inputs.cameras or [None]]
         self._joints: np.ndarray | None = None
         for frame in frames:
             self.add(frame)
@@ -53,13 +53,13 @@ class Coverage:
         before, self._joints = self._joints, frame.joints
         threshold = self._settings.detection.joint_threshold
         moved = before is not None and bool((np.abs(frame.joints - before) > threshold).any())
-        pictures = frame.picture, *frame.picture.others
+        pictures = frame.image, *frame.image.others
         for camera, picture in zip(self._cameras, pictures, strict=False):
-            camera.add(frame.picture.time, picture, moved)
+            camera.add(frame.image.time, picture, moved)
 
     def fault(self, action: Span) -> str:
         """Why the action was not seen well enough, and the remedy; empty if it was."""
-        names = [f'the camera {c.name}' for c in self._settings.cameras] or ['the camera']
+        names = [f'the camera {c.name}' for c in self._settings.inputs.cameras] or ['the camera']
         faults = map(self._fault, self._cameras, names, [action] * len(names))
         return next(filter(None, faults), '')
 
@@ -68,12 +68,12 @@ class Coverage:
         if len(camera.times) < MIN_FRAMES:
             return f'Too few frames: {name} gave {len(camera.times)} that could be used. {remedy}'
         length = action.end - action.start
-        period = max(_SLOWEST_PERIOD, 1 / self._settings.rate)
+        period = max(_SLOWEST_PERIOD, 1 / self._settings.inputs.rate)
         usual = min(statistics.median(np.diff(camera.times)), period)
         limit = max(min(max(_SHARE * length, _LEAST), _MOST), 1.9 * usual)
         if (gap := np.diff([action.start, *camera.times, action.end]).max()) > limit:
             return f'Too few frames: {name} gave none for {gap:.1f} of {length:.1f} s. {remedy}'
-        never_changed = len(camera.stretches) == 2 and not self._settings.joints
+        never_changed = len(camera.stretches) == 2 and not self._settings.inputs.joints
         if (frozen := length if never_changed else max(camera.stretches)) > limit:
             return (
                 f'The picture is frozen: {name} sent the same one for {frozen:.1f} of '

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable
 
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.spans import Span
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
 
@@ -17,10 +17,10 @@ class GivenSegmenter(Segmenter):
         super().__init__()
         self._spans = deque(sorted(spans, key=lambda span: span.start))
 
-    def add_pose(self, pose: Pose) -> None:
+    def add_joints(self, pose: JointState) -> None:
         self._reach(pose.time)
 
-    def add_picture(self, picture: Picture) -> None:
+    def add_image(self, picture: CameraImage) -> None:
         self._reach(picture.time)
 
     def finish(self, time: float) -> bool:

@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import Segmenter
@@ -25,13 +25,13 @@ class LearnedSegmenter(Segmenter):
 
     def __init__(self, settings: StreamSettings, notices: Notices) -> None:
         super().__init__()
-        self._model = model = read_boundaries(settings.boundaries)
-        if (count := len(model.features.scales)) not in (0, len(settings.joints)):
+        self._model = model = read_boundaries(settings.detection.boundaries)
+        if (count := len(model.features.scales)) not in (0, len(settings.inputs.joints)):
             raise CompgenError(
                 f'{BOUNDARIES_FILE} was learned from {count} joints, but the model takes '
-                f'{len(settings.joints)}. It belongs to another model.'
+                f'{len(settings.inputs.joints)}. It belongs to another model.'
             )
-        self.needs_pictures = model.features.pictures
+        self.needs_images = model.features.pictures
         self._longest, self._notices = settings.detection.max_duration, notices
         self._sampler = Sampler(bool(model.features.scales), model.features.pictures)
         self._decoder = Decoder(model.timing, self.segments)
@@ -52,11 +52,11 @@ class LearnedSegmenter(Segmenter):
     def may_end(self, now: float) -> bool:
         return self.likely_over(now)
 
-    def add_pose(self, pose: Pose) -> None:
-        self._add(self._sampler.add_pose(pose))
+    def add_joints(self, pose: JointState) -> None:
+        self._add(self._sampler.add_joints(pose))
 
-    def add_picture(self, picture: Picture) -> None:
-        self._add(self._sampler.add_picture(picture))
+    def add_image(self, picture: CameraImage) -> None:
+        self._add(self._sampler.add_image(picture))
 
     def finish(self, time: float) -> bool:
         self._add(self._sampler.flush())
@@ -69,7 +69,7 @@ class LearnedSegmenter(Segmenter):
     def interrupt(self, reason: str) -> None:
         self._add(self._sampler.flush())
         self._break_off(reason)
-        self._sampler = Sampler(bool(self._model.features.scales), self.needs_pictures)
+        self._sampler = Sampler(bool(self._model.features.scales), self.needs_images)
 
     def _add(self, samples: list[Sample]) -> None:
         for sample in samples:

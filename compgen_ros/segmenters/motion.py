@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from compgen_ros.core.frames import Pose
+from compgen_ros.core.frames import JointState
 
 Sample = tuple[float, bool]
 """A pose's time, and whether the arm had moved."""
@@ -30,13 +30,13 @@ class JointMotion:
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
         self._recent: deque[np.ndarray] = deque(maxlen=6)
-        self._held: deque[Pose] = deque()
+        self._held: deque[JointState] = deque()
         self._anchor = self._left = self._noise = self._reach = self._limits = np.empty(0)
         self._grippers = self._suspects = np.empty(0, bool)
         self._heading = np.empty(0)
         """1 or -1 for each joint that has kept going since the last motion, and otherwise 0."""
 
-    def add(self, pose: Pose, patience: float) -> list[Sample]:
+    def add(self, pose: JointState, patience: float) -> list[Sample]:
         """Take a pose, and return those that are now judged. None waits over `patience` seconds."""
         if not self._recent:
             self._begin(pose.joints)
@@ -89,7 +89,7 @@ class JointMotion:
             self._grippers, self._suspects = np.zeros((2, len(joints)), bool)
             self._set_limits()
 
-    def _judge(self, pose: Pose) -> Sample:
+    def _judge(self, pose: JointState) -> Sample:
         shift = pose.joints - self._anchor
         moved = bool(((away := np.abs(shift)) > self._limits).any())
         if moved:

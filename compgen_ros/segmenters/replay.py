@@ -37,12 +37,16 @@ def replay(
         yield from _replay(source, settings, spans, images, notices, quiet)
         return
     found = False
-    if duration > settings.whole_up_to:
+    if duration > settings.detection.whole_up_to:
         for event in _replay(source, settings, None, images, notices, quiet):
             found |= isinstance(event, Segment) and not event.dropped
             yield event
     if not found:
-        count = 1 if duration <= settings.whole_up_to else math.ceil(duration / _LONGEST_WHOLE)
+        count = (
+            1
+            if duration <= settings.detection.whole_up_to
+            else math.ceil(duration / _LONGEST_WHOLE)
+        )
         parts = [Segment(duration * i / count, duration * (i + 1) / count, 0) for i in range(count)]
         yield from _replay(source, settings, parts, images, notices, quiet)
 
@@ -57,13 +61,13 @@ def _replay(
 ) -> Iterator[Event]:
     stream = SegmentStream(settings, notices, spans)
     wanted = {
-        ImageObservation: images or stream.segmenter.needs_pictures or not settings.joints,
-        JointObservation: bool(settings.joints),
+        ImageObservation: images or stream.segmenter.needs_images or not settings.inputs.joints,
+        JointObservation: bool(settings.inputs.joints),
         **dict.fromkeys(stream.segmenter.signals, True),
     }
-    if wanted[ImageObservation] and 0 < len(source.cameras) < len(settings.cameras):
+    if wanted[ImageObservation] and 0 < len(source.cameras) < len(settings.inputs.cameras):
         raise CompgenError(
-            f'The model sees the cameras {", ".join(c.name for c in settings.cameras)}, but '
+            f'The model sees the cameras {", ".join(c.name for c in settings.inputs.cameras)}, but '
             f'{source.name} gives only {", ".join(source.cameras)}. Name each with --camera.'
         )
     for observation in source.observations([kind for kind in wanted if wanted[kind]]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import DoneSignal, Signal
 from compgen_ros.core.settings import StreamSettings
@@ -27,19 +27,19 @@ class SignalSegmenter(StillnessSegmenter):
 
     def __init__(self, settings: StreamSettings, notices: Notices) -> None:
         super().__init__(settings, notices)
-        self._held: deque[Pose | Picture] = deque()
+        self._held: deque[JointState | CameraImage] = deque()
         self._releasing = False
 
     @property
     def undecided_since(self) -> float:
         return self._held[0].time if self._held else math.inf
 
-    def add_pose(self, pose: Pose) -> None:
-        if not self.needs_pictures:
+    def add_joints(self, pose: JointState) -> None:
+        if not self.needs_images:
             self._hold(pose)
 
-    def add_picture(self, picture: Picture) -> None:
-        if self.needs_pictures:
+    def add_image(self, picture: CameraImage) -> None:
+        if self.needs_images:
             self._hold(picture)
 
     def add_signal(self, time: float, signal: Signal) -> None:
@@ -68,17 +68,17 @@ class SignalSegmenter(StillnessSegmenter):
     def may_end(self, now: float) -> bool:
         return True
 
-    def _hold(self, sample: Pose | Picture) -> None:
+    def _hold(self, sample: JointState | CameraImage) -> None:
         self._held.append(sample)
         self._release(sample.time - self._held_seconds)
 
     def _release(self, until: float) -> None:
         self._releasing = True
         while self._held and self._held[0].time <= until + 1e-6:
-            if isinstance(sample := self._held.popleft(), Pose):
-                super().add_pose(sample)
+            if isinstance(sample := self._held.popleft(), JointState):
+                super().add_joints(sample)
             else:
-                super().add_picture(sample)
+                super().add_image(sample)
         self._releasing = False
 
     def _ends_at_rest(self, segment: TrackedSegment) -> bool:

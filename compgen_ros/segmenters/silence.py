@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from compgen_ros.core.frames import Pose
+from compgen_ros.core.frames import JointState
 from compgen_ros.core.settings import Detection
 from compgen_ros.sources.joints import POSE_PERIOD
 
@@ -24,8 +24,8 @@ class RestFiller:
 
     def __init__(self, detection: Detection) -> None:
         self._detection = detection
-        self._last: Pose | None = None
-        self._still: Pose | None = None
+        self._last: JointState | None = None
+        self._still: JointState | None = None
         self._filled = -math.inf
         self._periods: deque[float] = deque(maxlen=5)
         self._speed = math.inf
@@ -42,7 +42,7 @@ class RestFiller:
         """A joint state has arrived."""
         self._alone_since = None
 
-    def add(self, pose: Pose) -> list[Pose]:
+    def add(self, pose: JointState) -> list[JointState]:
         """A measured pose, after those of the rest that it ends."""
         last, poses = self._last, []
         if last and pose.time > last.time:
@@ -79,7 +79,7 @@ class RestFiller:
         unknown = not self._speaks_at_rest and not self._rested
         return waited >= _UNSURE and (self._speed < _SLOW or unknown)
 
-    def fill(self, time: float) -> list[Pose]:
+    def fill(self, time: float) -> list[JointState]:
         """The last pose again, in each period up to a time that has not been filled."""
         if self._last is None or time < self._filled + POSE_PERIOD - 1e-6:
             return []
@@ -88,9 +88,9 @@ class RestFiller:
         if time - times[-1] > POSE_PERIOD:
             times.append(time)
         self._filled = times[-1]
-        return [Pose(each, self._last.joints, False) for each in times]
+        return [JointState(each, self._last.joints, False) for each in times]
 
-    def finish(self) -> list[Pose]:
+    def finish(self) -> list[JointState]:
         """The rest that follows the last message, if the arm had stopped by then."""
         if self._last and self.expects_silence and (self._rested or self._speed < _STOPPED):
             return self.fill(self._last.time + self._detection.settle + 2 * POSE_PERIOD)

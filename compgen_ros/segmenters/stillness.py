@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from compgen_ros.core.frames import CHANGED, Picture, Pose, difference
+from compgen_ros.core.frames import CHANGED, CameraImage, JointState, difference
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
@@ -24,7 +24,7 @@ class StillnessSegmenter(Segmenter):
 
     def __init__(self, settings: StreamSettings, notices: Notices) -> None:
         super().__init__()
-        self.needs_pictures = not settings.joints
+        self.needs_images = not settings.inputs.joints
         self.settings = settings.detection
         self._notices = notices
         self._current: TrackedSegment | None = None
@@ -36,8 +36,8 @@ class StillnessSegmenter(Segmenter):
         self._posed = -float('inf')
         self._thumbnail: np.ndarray | None = None
 
-    def add_pose(self, pose: Pose) -> None:
-        if self.needs_pictures:
+    def add_joints(self, pose: JointState) -> None:
+        if self.needs_images:
             return
         if pose.jumped:
             self.interrupt('the joints jumped, as on a reset')
@@ -48,8 +48,8 @@ class StillnessSegmenter(Segmenter):
         patience = min(self.settings.settle, _LONGEST_HUNT) if acting else _LONGEST_HUNT
         self._take(self._motion.add(pose, patience))
 
-    def add_picture(self, picture: Picture) -> None:
-        if not self.needs_pictures or (thumbnail := picture.thumbnail) is None:
+    def add_image(self, picture: CameraImage) -> None:
+        if not self.needs_images or (thumbnail := picture.thumbnail) is None:
             return
         before, self._thumbnail = self._thumbnail, thumbnail
         changed = 0 if before is None else (difference(before, thumbnail) > CHANGED).mean()

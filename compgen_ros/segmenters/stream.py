@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from compgen_ros.core.frames import Frame, Picture, Pose
+from compgen_ros.core.frames import CameraImage, Frame, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import (
     ImageObservation,
@@ -55,24 +55,24 @@ class SegmentStream:
     ) -> None:
         self.settings = settings
         self.clock = Timebase(notices)
-        self.merger = JointMerger(settings.joints, notices)
+        self.merger = JointMerger(settings.inputs.joints, notices)
         self.rests = RestFiller(settings.detection)
         if spans is None:
-            spans = SEGMENTERS[settings.completion](settings, notices)
+            spans = SEGMENTERS[settings.detection.completion](settings, notices)
         self.segmenter = spans if isinstance(spans, Segmenter) else GivenSegmenter(spans)
-        self.latest: Picture | None = None
-        self.poses: deque[Pose] = deque(maxlen=round(_POSE_HISTORY / POSE_PERIOD))
-        self._period = 1 / settings.rate
-        sizes = [settings.size, *(camera.size for camera in settings.cameras[1:])]
+        self.latest: CameraImage | None = None
+        self.poses: deque[JointState] = deque(maxlen=round(_POSE_HISTORY / POSE_PERIOD))
+        self._period = 1 / settings.inputs.rate
+        sizes = [settings.inputs.size, *(camera.size for camera in settings.inputs.cameras[1:])]
         self._cameras = [PictureQueue(size, settings, notices) for size in sizes]
-        self._publishers = JointPublishers(settings.joints, self.clock, notices)
+        self._publishers = JointPublishers(settings.inputs.joints, self.clock, notices)
         self._alignment = Alignment(self.clock, self._cameras, self.poses)
         self._early: deque[ImageObservation] = deque(maxlen=_EARLY_IMAGES)
         self._restarts, self._shift = 0, 0.0
         self._waiting = self._cameras[0].pictures
-        self._previous: Picture | None = None
-        self._passed: Picture | None = None
-        self._reference: Picture | None = None
+        self._previous: CameraImage | None = None
+        self._passed: CameraImage | None = None
+        self._reference: CameraImage | None = None
         self._frames = 0
         self._signals: deque[tuple[float, Signal]] = deque(maxlen=_MOST_SIGNALS)
 
@@ -86,7 +86,7 @@ class SegmentStream:
 
     def peek(self) -> Frame | None:
         """The latest frame, whether or not it is part of an action."""
-        if self.latest is None or (self.settings.joints and not self.poses):
+        if self.latest is None or (self.settings.inputs.joints and not self.poses):
             return None
         previous = self._previous or self.latest
         return self._frame(self.latest, self._reference or previous, previous)
@@ -135,7 +135,7 @@ class SegmentStream:
         events: list[Event] = []
         if image.camera >= len(self._cameras):
             return events
-        if not self.settings.joints and not image.camera:
+        if not self.settings.inputs.joints and not image.camera:
             time = self.clock.lead(image.stamp, image.received, 'images')
             events = self._follow_restart()
         elif (time := self.clock.follow(*image[:2], stream_name(image.camera))) is None:
@@ -148,7 +148,7 @@ class SegmentStream:
                 self._add_poses(self.rests.fill(time))
         if image.camera == 0:
             self._previous, self.latest = self.latest, picture
-            self.segmenter.add_picture(picture)
+            self.segmenter.add_image(picture)
         return events + self._advance()
 
     def _add_signal(self, signal: Signal) -> list[Event]:
@@ -170,19 +170,21 @@ class SegmentStream:
             camera.clear()
         return events
 
-    def _add_measured(self, pose: Pose | None) -> None:
+    def _add_measured(self, pose: JointState | None) -> None:
         self._add_poses(self.rests.add(pose) if pose else [])
 
-    def _add_poses(self, poses: Iterable[Pose]) -> None:
+    def _add_poses(self, poses: Iterable[JointState]) -> None:
         for pose in poses:
             while self.poses and self.poses[-1].time > pose.time:  # a rest that was none
                 self.poses.pop()
             self.poses.append(pose)
-            self.segmenter.add_pose(pose)
+            self.segmenter.add_joints(pose)
 
     def _seen(self) -> float:
         """The time up to which the leading stream is known."""
-        latest = (self.poses[-1] if self.poses else None) if self.settings.joints else self.latest
+        latest = (
+            (self.poses[-1] if self.poses else None) if self.settings.inputs.joints else self.latest
+        )
         return latest.time if latest else -float('inf')
 
     def _advance(self, hurry: bool = False) -> list[Event]:
@@ -208,7 +210,7 @@ class SegmentStream:
             self._passed = self._next_picture()
         return events
 
-    def _is_ready(self, picture: Picture) -> bool:
+    def _is_ready(self, picture: CameraImage) -> bool:
         """Whether the joints and the further cameras have got as far as a picture."""
         waited = self._seen() - picture.time
         others = self._cameras[1:]
@@ -216,7 +218,7 @@ class SegmentStream:
             waited > _CAMERA_PATIENCE or all(camera.at(picture.time) for camera in others)
         )
 
-    def _next_picture(self) -> Picture:
+    def _next_picture(self) -> CameraImage:
         picture = self._waiting.popleft()
         picture.others = tuple(camera.at(picture.time) for camera in self._cameras[1:])
         return picture
@@ -249,14 +251,14 @@ class SegmentStream:
             self._frames += 1
         return frames
 
-    def _frame(self, picture: Picture, reference: Picture, previous: Picture) -> Frame:
+    def _frame(self, picture: CameraImage, reference: CameraImage, previous: CameraImage) -> Frame:
         now, earlier = self._joints_at([picture.time, picture.time - self._period])
         return Frame(picture, reference, previous, now, (now - earlier) / self._period)
 
     def _joints_at(self, times: Sequence[float]) -> np.ndarray:
         """Interpolated joint positions, (times, joints)."""
         if not self.poses:
-            return np.zeros((len(times), len(self.settings.joints)), np.float32)
+            return np.zeros((len(times), len(self.settings.inputs.joints)), np.float32)
         later = sum(
             1 for _ in itertools.takewhile(lambda p: p.time > times[-1], reversed(self.poses))
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from compgen_ros.core.frames import Picture, Pose
+from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
@@ -18,23 +18,23 @@ from compgen_ros.sources.base import Source
 class _Surveyor(Segmenter):
     """Announces nothing, but passes everything on to a sampler and to other segmenters."""
 
-    needs_pictures = True
+    needs_images = True
 
     def __init__(self, settings: StreamSettings, others: Sequence[StreamSettings]) -> None:
         super().__init__()
         self.samples: list[Sample] = []
-        self.others = [SEGMENTERS[other.completion](other, Notices()) for other in others]
-        self._sampler = Sampler(bool(settings.joints), pictures=True)
+        self.others = [SEGMENTERS[other.detection.completion](other, Notices()) for other in others]
+        self._sampler = Sampler(bool(settings.inputs.joints), pictures=True)
 
-    def add_pose(self, pose: Pose) -> None:
-        self.samples += self._sampler.add_pose(pose)
+    def add_joints(self, pose: JointState) -> None:
+        self.samples += self._sampler.add_joints(pose)
         for other in self.others:
-            other.add_pose(pose)
+            other.add_joints(pose)
 
-    def add_picture(self, picture: Picture) -> None:
-        self.samples += self._sampler.add_picture(picture)
+    def add_image(self, picture: CameraImage) -> None:
+        self.samples += self._sampler.add_image(picture)
         for other in self.others:
-            other.add_picture(picture)
+            other.add_image(picture)
 
     def finish(self, time: float) -> bool:
         for other in self.others:

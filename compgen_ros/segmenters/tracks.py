@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import Picture, Pose, difference
+from compgen_ros.core.frames import CameraImage, JointState, difference
 
 TICK = 0.1
 """Seconds between samples. A tick's number times this is its time."""
@@ -80,13 +80,13 @@ class Sampler:
         self._small: tuple[float, np.ndarray] | None = None
         self._next = -math.inf
 
-    def add_pose(self, pose: Pose) -> list[Sample]:
+    def add_joints(self, pose: JointState) -> list[Sample]:
         """The samples that a pose completes."""
         if self._uses_joints:
             self._reach(pose.time, pose.joints)
         return list(self._ready())
 
-    def add_picture(self, picture: Picture) -> list[Sample]:
+    def add_image(self, picture: CameraImage) -> list[Sample]:
         """The samples that a picture completes."""
         if not self._uses_pictures or picture.thumbnail is None:
             return []

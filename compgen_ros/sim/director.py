@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from compgen_ros.core.spans import FAILED, NOTHING, SUCCEEDED, Annotation
+from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, Action
 from compgen_ros.language.conditions import (
     MAX_VISIBLE,
     PICKED_UP,
@@ -263,10 +263,10 @@ class Director:
         tick = self._performer.step()
         end = tick.time if self._scene.fluent else end
         if sentence is None:
-            label = Annotation(start, end, NOTHING, idle)
+            label = Action(start, end, NOTHING, note=idle)
         elif succeeded:
-            label = Annotation(start, end, self._scene.say(sentence))
+            label = Action(start, end, self._scene.say(sentence))
             self._actions += 1
         else:
-            label = Annotation(start, end, self._scene.say(sentence), FAILED, failed=True)
+            label = Action(start, end, self._scene.say(sentence), FAILED, note=FAILED)
         yield dataclasses.replace(tick, label=label)

@@ -35,4 +35,4 @@ def tick_messages(
         yield 'camera/camera_info', messages.camera_info(tick.time, (width, height), focal_length)
     if tick.label:
         yield 'label_info', messages.label_info(tick.label)
-        yield 'label', messages.string(tick.label.expected)
+        yield 'label', messages.string(tick.label.sentence)

@@ -6,8 +6,8 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+from compgen_ros.core.action import SUCCEEDED
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import SUCCEEDED
 from compgen_ros.language.conditions import PAPER_VOCABULARY, Curriculum, Sentence
 from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director

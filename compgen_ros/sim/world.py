@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.sim.scene import Look, model_name
 
 
@@ -40,7 +40,7 @@ class Tick:
     time: float
     joints: np.ndarray
     image: np.ndarray | None = None
-    label: Annotation | None = None
+    label: Action | None = None
 
 
 class World(Protocol):

@@ -42,7 +42,7 @@ class Selection:
 
     def for_model(self, settings: StreamSettings) -> Selection:
         """The same choice, with a model's cameras as the usual ones."""
-        return replace(self, usual_cameras=tuple(camera.name for camera in settings.cameras))
+        return replace(self, usual_cameras=tuple(camera.name for camera in settings.inputs.cameras))
 
 
 class Source(ABC):
@@ -53,6 +53,7 @@ class Source(ABC):
 
     episode: int | None = None
     """Its number, if it is one of the episodes of the dataset at `path`."""
+    selection = Selection()
 
     def __init__(self, path: Path, warnings: Warnings | None = None) -> None:
         self.path = path

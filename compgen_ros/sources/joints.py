@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compgen_ros.core.frames import Pose
+from compgen_ros.core.frames import JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.sources.strays import report_disagreement
 
@@ -102,7 +102,9 @@ class JointMerger:
             f'Seen: {", ".join(sorted(self._others))}. {remedy}'
         )
 
-    def add(self, time: float, names: Sequence[str], positions: Sequence[float]) -> Pose | None:
+    def add(
+        self, time: float, names: Sequence[str], positions: Sequence[float]
+    ) -> JointState | None:
         """Take a message. Return the pose of the period before it, if it starts a new one."""
         if len(names) != len(positions):
             self._notices.report(
@@ -121,7 +123,7 @@ class JointMerger:
                 self._add_reading(time, name, float(position))
         return pose
 
-    def flush(self) -> Pose | None:
+    def flush(self) -> JointState | None:
         """End the current period."""
         times, self._times = self._times, []
         if not times or len(self._joints) < len(self._names):
@@ -134,7 +136,7 @@ class JointMerger:
                 'last is used. Check their publisher.',
             )
         jumped, self._restarted = self._restarted or any(joint.jumped for joint in joints), False
-        return Pose(sum(times) / 2, np.array([joint.take_mean() for joint in joints]), jumped)
+        return JointState(sum(times) / 2, np.array([joint.take_mean() for joint in joints]), jumped)
 
     def restart(self, jumped: bool = False) -> None:
         """Forget all readings. With `jumped`, the next pose says that it follows no earlier one."""

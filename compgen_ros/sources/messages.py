@@ -11,9 +11,9 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from compgen_ros.core.action import FAILED, SUCCEEDED, Action
 from compgen_ros.core.defaults import JPEG_QUALITY
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import FAILED, NOTHING, Annotation
 from compgen_ros.language.vocabulary import normalise
 
 IMAGE = 'sensor_msgs/msg/Image'
@@ -151,15 +151,14 @@ def diagnostics(seconds: float, statuses: Sequence[Status]) -> bytes:
     return _serialise(DIAGNOSTICS, _header(seconds), entries)
 
 
-def label_info(label: Annotation) -> bytes:
+def label_info(label: Action) -> bytes:
     """The message on `label_info` for an annotation."""
     values = {'start': f'{label.start:.6f}', 'end': f'{label.end:.6f}', 'note': label.note}
-    attempted = label.sentence if label.failed and label.sentence != NOTHING else ''
-    values |= {'outcome': label.outcome, 'attempted': attempted}
-    return diagnostics(label.end, [('label', OK, label.expected, values)])
+    values |= {'outcome': label.outcome, 'attempted': label.attempted}
+    return diagnostics(label.end, [('label', OK, label.sentence, values)])
 
 
-def read_label_info(message: Any) -> list[Annotation]:
+def read_label_info(message: Any) -> list[Action]:
     """The annotations in a message on `label_info` or `caption_info`."""
     labels = []
     for status in message.status:
@@ -169,6 +168,6 @@ def read_label_info(message: Any) -> list[Annotation]:
         except (KeyError, ValueError) as error:
             raise CompgenError(f'the label "{status.message}" lacks a start or an end') from error
         note, sentence = values.get('note', ''), values.get('attempted') or status.message
-        failed = FAILED in (values.get('outcome'), note)
-        labels.append(Annotation(start, end, normalise(sentence), note, failed))
+        outcome = FAILED if FAILED in (values.get('outcome'), note) else SUCCEEDED
+        labels.append(Action(start, end, normalise(sentence), outcome, note=note))
     return labels

@@ -14,8 +14,8 @@ import torch
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-from compgen_ros.core.settings import Detection
-from compgen_ros.core.shares import Share
+from compgen_ros.core.proportions import Proportion
+from compgen_ros.core.settings import Detection, Overrides
 from compgen_ros.evaluation.scores import evaluate
 from compgen_ros.families.registry import family_named
 from compgen_ros.families.train import train
@@ -45,7 +45,7 @@ def read_scores(cell: Cell, out: Path) -> Scores:
         if result['format'] != FORMAT_VERSION:
             raise CompgenError(f'{path} has the format {result["format"]}; update compgen_ros.')
         _refuse_other_settings(path, result['settings'], cell)
-        return {split: Share(**share) for split, share in result['scores'].items()}
+        return {split: Proportion(**share) for split, share in result['scores'].items()}
     except (ValueError, KeyError, TypeError) as error:
         raise CompgenError(f'{path} is damaged ({error!r}). Delete it to score anew.') from error
 
@@ -78,11 +78,11 @@ def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int
         out=out,
         architecture=cell.architecture,
         preset=cell.preset,
-        joints=None if cell.joints else (),
+        # Tests are given their boundaries, so `settle` is not fitted.
+        overrides=Overrides(None if cell.joints else (), thresholds={'settle': Detection.settle}),
         validation=(data['validation'],),
         pretrained=cell.pretrained,
         width=cell.width,
-        thresholds={'settle': Detection().settle},  # tests are given their boundaries, so fit none
         network=dict(cell.network),
         epochs=cell.epochs,
         batch_size=cell.batch_size,
@@ -102,7 +102,7 @@ def _score(folder: Path | None, split: str, data: Path) -> dict[str, int]:
     sources, stream = open_sources([data]), model.config.stream
     if split == 'train':
         sources = sources[: _TRAINING_SCORED // EPISODES_PER_BAG]
-    labels = TopicLabels(stream.joints)
+    labels = TopicLabels(stream.inputs.joints)
     share = evaluate(model, sources, stream, labels, given_boundaries=True).sentences
     return {'hits': share.hits, 'total': share.total}
 

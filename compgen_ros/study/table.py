@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from compgen_ros.core.shares import Share
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.study.plan import Cell
 
-Scores = Mapping[str, Share]
+Scores = Mapping[str, Proportion]
 """Sentence accuracy, by the names of `Cell.recipes`."""
 
 _SPLITS = ('train', 'constant', 'heldout')
@@ -70,11 +70,11 @@ def _mean(runs: list[Scores]) -> Scores:
     means = {}
     for split, first in runs[0].items() if runs else ():
         values = [run[split].value for run in runs if split in run]
-        means[split] = Share(round(first.total * sum(values) / len(values)), first.total)
+        means[split] = Proportion(round(first.total * sum(values) / len(values)), first.total)
     return means
 
 
-def _figure(share: Share | None) -> str:
+def _figure(share: Proportion | None) -> str:
     if share is None:
         return 'not run'
     low, high = share.interval()

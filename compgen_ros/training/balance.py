@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 
-from compgen_ros.core.spans import NOTHING
+from compgen_ros.core.action import NOTHING
 from compgen_ros.language.vocabulary import Vocabulary
 
 _FEW = 10

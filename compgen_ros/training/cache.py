@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Annotation
 from compgen_ros.segmenters.coverage import Coverage
 from compgen_ros.segmenters.replay import frames_of
 from compgen_ros.training.examples import AnnotatedSource
@@ -27,7 +27,7 @@ _VERSION = 3
 class Clip:
     """One labelled action in the cache."""
 
-    label: Annotation
+    label: Action
     stem: Path
 
     def path(self, name: str) -> Path:

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING, Annotation
 from compgen_ros.language.slots import APPEARANCE, SlotVocabulary, as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.cache import Clip, Extract, cached_clips
@@ -29,8 +29,8 @@ class ClipDataset(Dataset[Any]):
         self.clips = clips
         vocabulary = as_slots(config.vocabulary)
         none = (-1,) * len(vocabulary.sizes)
-        self.sentences = [clip.label.expected for clip in clips]
-        said = (clip.label.sentence for clip in clips)
+        self.sentences = [clip.label.sentence for clip in clips]
+        said = (clip.label.description for clip in clips)
         self.words = torch.tensor([none if s == NOTHING else vocabulary.parse(s) for s in said])
         """Each slot's word in what was done or attempted, (clips, slots); otherwise all -1."""
         self.outcomes = torch.tensor([_outcome(clip.label) for clip in clips])
@@ -45,17 +45,17 @@ class ClipDataset(Dataset[Any]):
         return samples
 
 
-def _outcome(label: Annotation) -> tuple[int, int]:
-    if label.expected != NOTHING:
+def _outcome(label: Action) -> tuple[int, int]:
+    if label.sentence != NOTHING:
         return 0, -1
-    return 1, -1 if label.failed and label.sentence == NOTHING else int(label.failed)
+    return 1, -1 if label.failed and label.description == NOTHING else int(label.failed)
 
 
 def split_clips(
     run: TrainingRun,
     key: object,
     extract: Extract,
-    keep: Callable[[Annotation], bool] = lambda _: True,
+    keep: Callable[[Action], bool] = lambda _: True,
     uses_gpu: bool = False,
 ) -> tuple[list[Clip], list[Clip]]:
     """Cache the run's examples, and return those for training and those for validation.
@@ -92,13 +92,13 @@ def split(
     looks = [slot.name for slot in vocabulary.slots if slot.kind == APPEARANCE]
 
     def scene(clip: Clip) -> object:
-        if clip.label.sentence == NOTHING:
+        if clip.label.description == NOTHING:
             return clip
-        words = vocabulary.words(clip.label.sentence)
+        words = vocabulary.words(clip.label.description)
         return clip.stem.parent, [words[name] for name in looks]
 
     # A failed try may come between the two, so `nothing` is grouped apart.
-    ordered = sorted(clips, key=lambda clip: clip.label.sentence == NOTHING)
+    ordered = sorted(clips, key=lambda clip: clip.label.description == NOTHING)
     runs = [list(run) for _, run in itertools.groupby(ordered, scene)]
     count = min(max(2, len(clips) // 10), _MOST_VALIDATION)
     size = max(2, count // 2 * 2)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 import random
 from collections.abc import Sequence
@@ -34,7 +33,7 @@ class CompletionFitter:
     def __init__(self, settings: StreamSettings) -> None:
         """`settings` find actions by stillness."""
         longer = (settle for settle in _SETTLE_CHOICES if settle > settings.detection.settle)
-        self._choices = [settings, *(_with(settings, settle=settle) for settle in longer)]
+        self._choices = [settings, *(settings.with_detection(settle=settle) for settle in longer)]
         self._plain: dict[Source, list[Segment]] = {}
         self._surveys: dict[Source, Survey] = {}
 
@@ -78,7 +77,7 @@ class CompletionFitter:
 
     def found_by_stillness(self, source: Source) -> Sequence[Span]:
         """The actions that the given settings find."""
-        if source in self._surveys or not self._choices[0].joints:
+        if source in self._surveys or not self._choices[0].inputs.joints:
             return self.survey(source).found[0]
         if source not in self._plain:  # joints alone are much quicker to read
             self._plain[source] = find_segments(source, self._choices[0], quiet=True)
@@ -104,8 +103,8 @@ class CompletionFitter:
         settings = self._choices[0]
         longest = max(label.end - label.start for spans in labels for label in spans)
         if settings.detection.max_duration == Detection().max_duration < 2 * longest:
-            settings = _with(settings, max_duration=min(round(2 * longest), 600))
-        return dataclasses.replace(settings, completion='learned', boundaries=fit.model.to_bytes())
+            settings = settings.with_detection(max_duration=min(round(2 * longest), 600))
+        return settings.with_detection(completion='learned', boundaries=fit.model.to_bytes())
 
 
 def fit_completion(
@@ -134,11 +133,6 @@ def fit_completion(
 def _cuts(source: Source, labels: Sequence[Span]) -> bool:
     """Whether there are labels, other than one for a whole video or episode."""
     return not all(map(source.is_whole, labels))
-
-
-def _with(settings: StreamSettings, **thresholds: float) -> StreamSettings:
-    detection = dataclasses.replace(settings.detection, **thresholds)
-    return dataclasses.replace(settings, detection=detection)
 
 
 def _agreement(found: Sequence[Sequence[Span]], labels: Sequence[Sequence[Span]]) -> Agreement:

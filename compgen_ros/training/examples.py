@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from compgen_ros.annotations.base import AnnotationStore
+from compgen_ros.core.action import Action
 from compgen_ros.core.matching import match
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Annotation
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.parallel import in_parallel
@@ -24,7 +24,7 @@ class AnnotatedSource:
     """A recording with its annotations, in order, and the number of its actions that have none."""
 
     source: Source
-    annotations: list[Annotation]
+    annotations: list[Action]
     unlabelled: int
 
 
@@ -34,7 +34,7 @@ def read_examples(
     """Boundaries close to those that stillness finds become those, as they will be live."""
     given = store.annotations(source, ())
     whole = source.duration is not None and all(map(source.is_whole, given))
-    if whole or (given and settings.completion == 'learned'):
+    if whole or (given and settings.detection.completion == 'learned'):
         return AnnotatedSource(source, given, 0)
     segments = find_segments(source, settings)
     labels = list(store.annotations(source, segments))
@@ -52,7 +52,7 @@ def collect(
 ) -> list[AnnotatedSource]:
     """The recordings that have labels."""
 
-    def read(source: Source) -> tuple[list[Annotation], int]:
+    def read(source: Source) -> tuple[list[Action], int]:
         examples = read_examples(source, settings, store)
         return examples.annotations, examples.unlabelled
 

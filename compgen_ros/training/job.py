@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from compgen_ros.core.settings import Overrides
 from compgen_ros.sources.base import Selection
 
 PRESETS = ('quick', 'best')
@@ -21,8 +22,8 @@ class Job:
     """By default that of `start_from`, or else the default family."""
     preset: str = 'quick'
     selection: Selection = field(default_factory=Selection)
-    joints: tuple[str, ...] | None = None
-    """By default all in the bags; empty for none."""
+    overrides: Overrides = field(default_factory=Overrides)
+    """Its joints are by default all in the bags; empty for none."""
     vocabulary: Path | None = None
     labels: Path | None = None
     validation: tuple[Path, ...] = ()
@@ -30,14 +31,10 @@ class Job:
     start_from: Path | None = None
     pretrained: bool = True
     width: int | None = None
-    thresholds: dict[str, float] = field(default_factory=dict)
-    """The detection settings that the user gave, by name."""
     network: dict[str, object] = field(default_factory=dict)
     """Those of the family's settings that a study changes."""
     boundaries: str = 'auto'
     """`auto` learns them if stillness does not find the labelled ones."""
-    flip: bool = False
-    rotate: int = 0
     epochs: int | None = None
     batch_size: int | None = None
     mirror: bool = True

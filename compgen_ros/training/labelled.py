@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from compgen_ros.annotations.registry import open_store
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.settings import Camera, Detection, StreamSettings
-from compgen_ros.core.spans import NOTHING
+from compgen_ros.core.settings import StreamSettings
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.sources.registry import open_sources
+from compgen_ros.sources.settings import settings_for
 from compgen_ros.training.completion import fit_completion
 from compgen_ros.training.examples import AnnotatedSource, collect
 from compgen_ros.training.job import Job
@@ -35,7 +33,7 @@ class Labelled:
     def sentences(self) -> list[str]:
         """What was done or attempted in each action of the training recordings."""
         labels = (label for each in self.training for label in each.annotations)
-        return [label.sentence for label in labels if label.sentence != NOTHING]
+        return [label.description for label in labels if label.description != NOTHING]
 
     @classmethod
     def read(
@@ -45,13 +43,13 @@ class Labelled:
         selection = job.selection.for_model(base) if base else job.selection
         sources = open_sources(job.bags, selection)
         checks = open_sources(job.validation, selection) if job.validation else []
-        stream = stream_for(job, sources, base)
-        store = open_store(job.labels, sources + checks, stream.joints, vocabulary, strict)
+        stream = settings_for(sources, job.overrides, base, job.width)
+        store = open_store(job.labels, sources + checks, stream.inputs.joints, vocabulary, strict)
         learn = None if job.boundaries == 'auto' else job.boundaries == 'learned'
-        if learn or 'settle' not in job.thresholds:
+        if learn or 'settle' not in job.overrides.thresholds:
             stream = fit_completion(sources, stream, store, learn)
         training = collect(sources, stream, store, job.jobs)
-        count = sum(label.expected != NOTHING for each in training for label in each.annotations)
+        count = sum(label.sentence != NOTHING for each in training for label in each.annotations)
         if count < _FEWEST:
             remedy = (
                 f'Fill in more rows of {job.labels}.'
@@ -65,35 +63,8 @@ class Labelled:
             )
         if all(each.source.is_whole(label) for each in training for label in each.annotations):
             longest = _WHOLE_MARGIN * max(each.annotations[0].end for each in training)
-            limit = max(longest, stream.detection.max_duration, base.whole_up_to if base else 0)
-            stream = dataclasses.replace(stream, whole_up_to=float(math.ceil(limit)))
+            limit = max(
+                longest, stream.detection.max_duration, base.detection.whole_up_to if base else 0
+            )
+            stream = stream.with_detection(whole_up_to=float(math.ceil(limit)))
         return cls(stream, training, collect(checks, stream, store, job.jobs) if checks else [])
-
-
-def stream_for(job: Job, sources: Sequence[Source], base: StreamSettings | None) -> StreamSettings:
-    """The settings that suit the recordings, and those of the model to start from."""
-    joints = job.joints
-    videos = all(source.duration is not None and not source.has_joints for source in sources)
-    if joints is None and (videos or (base and not base.joints)):
-        joints = ()
-    if joints is None:
-        joints = next(each_usable(sources, lambda source: source.joint_names()))
-        if base and set(base.joints) <= set(joints):
-            joints = base.joints
-    width = job.width or (base.size[0] if base else None)
-    detection = dataclasses.replace(base.detection if base else Detection(), **job.thresholds)
-
-    def settings_for(source: Source) -> StreamSettings:
-        stream = StreamSettings.for_camera(
-            joints, source.image_size(), detection, width, job.rotate
-        )
-        names = source.cameras
-        if base and not job.selection.cameras:
-            names = names[: len(base.cameras) or 1]
-        if len(names) == 1 and not job.selection.cameras and source.episode is None:
-            return stream
-        others = (source.image_size(number) for number in range(1, len(names)))
-        sizes = [StreamSettings.for_camera((), size, detection, width).size for size in others]
-        return dataclasses.replace(stream, cameras=tuple(map(Camera, names, [stream.size, *sizes])))
-
-    return dataclasses.replace(next(each_usable(sources, settings_for)), flip=job.flip)

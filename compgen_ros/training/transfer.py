@@ -27,7 +27,9 @@ def initialise(network: SlotNetwork, job: Job, poses: np.ndarray | None = None) 
     """
     if job.start_from:
         base = ModelConfig.load(job.start_from)
-        same_arm = poses is not None and is_same_arm(base, network.config.stream.joints, poses)
+        same_arm = poses is not None and is_same_arm(
+            base, network.config.stream.inputs.joints, poses
+        )
         _inherit(network, type(network).load(job.start_from, base), same_arm)
         return same_arm
     if job.pretrained:
@@ -37,7 +39,7 @@ def initialise(network: SlotNetwork, job: Job, poses: np.ndarray | None = None) 
 
 def is_same_arm(base: ModelConfig, joints: Sequence[str], poses: np.ndarray) -> bool:
     """Whether the joints have a model's names and also its ranges. Many arms have a `joint1`."""
-    if base.stream.joints != tuple(joints):
+    if base.stream.inputs.joints != tuple(joints):
         return False
     if not base.joint_ranges:
         return True

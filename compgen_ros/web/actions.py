@@ -31,7 +31,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Action:
+class Entry:
     """A row that is `saved` in the label file, or one for a segment that nobody has touched."""
 
     row: Row
@@ -40,10 +40,10 @@ class Action:
     end: float
 
 
-def actions_of(source: Source, rows: Sequence[Row], found: Sequence[Span]) -> list[Action]:
+def actions_of(source: Source, rows: Sequence[Row], found: Sequence[Span]) -> list[Entry]:
     """In order of time. A row hides a segment that it overlaps by half, and trims any other."""
     spans = [(row, row.annotation()) for row in rows]
-    actions = [Action(row, True, span.start, span.end) for row, span in spans if is_action(row)]
+    actions = [Entry(row, True, span.start, span.end) for row, span in spans if is_action(row)]
     taken = sorted((span for _, span in spans), key=lambda span: span.start)
     starts = [span.start for span in taken]
     longest = max((span.end - span.start for span in taken), default=0.0)
@@ -53,7 +53,7 @@ def actions_of(source: Source, rows: Sequence[Row], found: Sequence[Span]) -> li
             whole = source.is_whole(rest)
             row = Row(source) if whole else Row(source, round(rest.start, 3), round(rest.end, 3))
             span = row.annotation()
-            actions.append(Action(row, False, span.start, span.end))
+            actions.append(Entry(row, False, span.start, span.end))
     return sorted(actions, key=lambda action: action.start)
 
 
@@ -69,7 +69,7 @@ def _remainder(segment: Span, taken: Sequence[Span]) -> Span | None:
     return Segment(start, end, 0) if end - start > 0.01 else None
 
 
-def proposals_for(actions: Sequence[Action], made: Sequence[Proposal]) -> list[Proposal | None]:
+def proposals_for(actions: Sequence[Entry], made: Sequence[Proposal]) -> list[Proposal | None]:
     """One for each action without a label: the model's, or else a model's row in the file."""
     open_ = [i for i, action in enumerate(actions) if not is_label(action.row)]
     pairs = match([actions[i] for i in open_], made)
@@ -77,7 +77,7 @@ def proposals_for(actions: Sequence[Action], made: Sequence[Proposal]) -> list[P
     for place, i in enumerate(open_):
         if place in pairs:
             proposals[i] = made[pairs[place]]
-        elif (said := actions[i].row.annotation()).sentence:
+        elif (said := actions[i].row.annotation()).description:
             times = said.start, said.end
-            proposals[i] = Proposal(*times, said.sentence, said.outcome, said.confidence)
+            proposals[i] = Proposal(*times, said.description, said.outcome, said.confidence)
     return proposals

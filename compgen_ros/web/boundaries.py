@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -73,7 +72,7 @@ def teach_boundaries(mailbox: Mailbox, plan: Plan, found: list[list[Segment]]) -
 
 
 def _account(settings: StreamSettings) -> str:
-    if settings.completion == 'learned':
+    if settings.detection.completion == 'learned':
         return 'They are learned from your labels, and learned again when you move one.'
     return (
         f'An action ends after {settings.detection.settle:g} s of stillness. If that does not find '
@@ -82,8 +81,9 @@ def _account(settings: StreamSettings) -> str:
 
 
 def _by_stillness(settings: StreamSettings) -> StreamSettings:
-    completion = 'motion' if settings.joints else 'image'
-    return dataclasses.replace(settings, completion=completion, boundaries=b'', whole_up_to=0.0)
+    return settings.with_detection(
+        completion=settings.inputs.stillness, boundaries=b'', whole_up_to=0.0
+    )
 
 
 def _same(new: Sequence[Span], old: Sequence[Span]) -> dict[int, int]:

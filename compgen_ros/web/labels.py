@@ -15,31 +15,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from compgen_ros.annotations.label_table import MODEL_LABELLED, LabelTable, Row
+from compgen_ros.annotations.label_table import LabelTable, Row
+from compgen_ros.core.action import DELETED, MODEL_LABELLED, NOTHING
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.language.vocabulary import check_length, normalise
 from compgen_ros.sources.base import Source
 from compgen_ros.web.server import ConflictError
 
-DELETED = 'deleted'
-"""The `source` of a row without a sentence that keeps a deleted action from being found again."""
-
 
 def is_label(row: Row) -> bool:
     """Whether a person has given or accepted a row's sentence."""
-    return bool(row.sentence) and row.source != MODEL_LABELLED
+    return bool(row.description) and row.source != MODEL_LABELLED
 
 
 def is_action(row: Row) -> bool:
     """Whether a row stands for an action, and not for the lack of one."""
-    return bool(row.sentence) or row.source != DELETED
+    return bool(row.description) or row.source != DELETED
 
 
 def _key(row: Row) -> tuple[object, ...]:
     times = (None if time is None else round(time, 4) for time in (row.start, row.end))
-    return row.recording, *times, row.sentence, row.failed, row.source
+    return row.recording, *times, row.description, row.failed, row.source
 
 
 class Labels:
@@ -144,7 +141,7 @@ class Labels:
             'start': span.start,
             'end': span.end,
             'whole': row.end is None,
-            'sentence': row.sentence,
+            'sentence': row.description,
             'failed': row.failed,
             'source': row.source,
             'confidence': row.confidence,

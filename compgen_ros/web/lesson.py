@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.spans import Annotation
-from compgen_ros.web.actions import Action
+from compgen_ros.web.actions import Entry
 from compgen_ros.web.labels import is_label
 
 Times = tuple[float, float]
@@ -17,7 +17,7 @@ Times = tuple[float, float]
 class Lesson:
     """Each list has an entry for each recording. No proposal is ever part of it."""
 
-    labels: list[list[Annotation]]
+    labels: list[list[Action]]
     unlabelled: list[list[Times]]
     view: int = 0
     """The recording that the page shows, whose work comes first."""
@@ -26,7 +26,7 @@ class Lesson:
 
     @classmethod
     def of(
-        cls, actions: Sequence[Sequence[Action]], view: int, boundaries: StreamSettings | None
+        cls, actions: Sequence[Sequence[Entry]], view: int, boundaries: StreamSettings | None
     ) -> Lesson:
         """From each recording's actions."""
         labels = [[a.row.annotation() for a in some if is_label(a.row)] for some in actions]

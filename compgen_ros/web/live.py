@@ -14,8 +14,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from compgen_ros.core.action import IDLE, NOTHING, SUCCEEDED
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import IDLE, NOTHING, SUCCEEDED
 from compgen_ros.web.server import application, jpeg, json_body
 
 USUAL_PORT = 8751

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.core.shares import Share
 from compgen_ros.model.config import CONFIG_FILE, TRAINING_FILE
 from compgen_ros.web.plan import Plan
 from compgen_ros.web.proposers import LearnedModel
@@ -43,15 +43,13 @@ def check_folder(labels: Path, out: Path) -> None:
 
 
 def save_model(
-    plan: Plan, model: LearnedModel, boundaries: StreamSettings | None, score: Share
+    plan: Plan, model: LearnedModel, boundaries: StreamSettings | None, score: Proportion
 ) -> None:
     """Replace the model's files. Without model.yaml, which comes last, the folder is no model."""
     out, learner = plan.job.out, model.learner
     check_folder(plan.labels, out)
     if boundaries:
-        names = 'detection', 'completion', 'boundaries', 'whole_up_to'
-        changes = {name: getattr(boundaries, name) for name in names}
-        stream = dataclasses.replace(learner.config.stream, **changes)
+        stream = dataclasses.replace(learner.config.stream, detection=boundaries.detection)
         learner.config = dataclasses.replace(learner.config, stream=stream)
     shutil.rmtree(staging := out / '.saving', ignore_errors=True)
     learner.save(staging)
@@ -75,6 +73,10 @@ def live_command(plan: Plan) -> str:
     if source.duration is None and len(source.cameras) == 1:
         arguments['image_topic'] = source.cameras[0].removesuffix('/compressed')
     arguments['joint_topic'] = getattr(source, 'joint_topic', None)
-    arguments |= {'flip': job.flip and 'true', 'rotate': job.rotate, 'web': 'true'}
+    arguments |= {
+        'flip': job.overrides.mounting.flip and 'true',
+        'rotate': job.overrides.mounting.rotate,
+        'web': 'true',
+    }
     pairs = [f'{name}:={value}' for name, value in arguments.items() if value]
     return shlex.join(['ros2', 'launch', 'compgen_ros', 'captioner.launch.py', *pairs])

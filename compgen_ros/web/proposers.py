@@ -8,11 +8,12 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from compgen_ros.core.action import NOTHING, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import NOTHING, UNKNOWN, Annotation, Segment
+from compgen_ros.core.proportions import Proportion
+from compgen_ros.core.spans import Segment
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.forms import as_forms
@@ -92,12 +93,12 @@ class GivenModel(Proposer):
         settings, times = self._plan.stream(source), []
         for event in replay(source, settings, [Segment(*span, 0) for span in spans], quiet=True):
             if isinstance(event, Frame):
-                times += [event.picture.time] * event.usable
+                times += [event.image.time] * event.usable
                 pipeline.take(event)
                 continue
             pipeline.anticipate()
             regions = sorted(pipeline.regions().items())
-            looked = tuple(_look(times[i], box, settings.size) for i, box in regions)
+            looked = tuple(_look(times[i], box, settings.inputs.size) for i, box in regions)
             span, times = (event.start, event.end), []
             if said := pipeline.take(event):
                 sentence = '' if said.outcome == UNKNOWN else said.attempted or said.sentence
@@ -124,11 +125,11 @@ class LearnedModel(Proposer):
         config = FEWSHOT.configure(config, dataclasses.replace(plan.job, start_from=base))
         self.learner = FEWSHOT.learner(config, plan.cache, base)
 
-    def fit(self, labels: Sequence[tuple[int, Annotation]]) -> Share | None:
+    def fit(self, labels: Sequence[tuple[int, Action]]) -> Proportion | None:
         """Give the cross-validated score, or None if too few of the labels could be seen."""
         with contextlib.suppress(CompgenError):
             trials = self.learner.fit((self._plan.sources[n], label) for n, label in labels)
-            return Share.of([trial.right for trial in trials])
+            return Proportion.of([trial.right for trial in trials])
         return None
 
     def words(self) -> Counter[str]:
@@ -149,7 +150,7 @@ class LearnedModel(Proposer):
         answer = self.learner.answer(self._plan.sources[number], Segment(*span, 0))
         if answer is None:
             return None
-        said, size = answer.prediction, self.learner.config.stream.size
+        said, size = answer.prediction, self.learner.config.stream.inputs.size
         looked = tuple(map(_look, span, answer.boxes(*size), [size] * 2))
         reason = _UNTAUGHT if said.outcome == UNKNOWN else ''
-        return Proposal(*span, answer.guess, said.outcome, said.confidence, reason, looked)
+        return Proposal(*span, said.guess, said.outcome, said.confidence, reason, looked)

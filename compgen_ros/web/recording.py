@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation, Segment
+from compgen_ros.core.spans import Segment
 from compgen_ros.sources.base import Source
 from compgen_ros.training.job import Job
 from compgen_ros.web.actions import Proposal
@@ -22,9 +23,9 @@ class Recording:
 
     def __init__(self, source: Source, name: str, job: Job) -> None:
         self.source, self.name = source, name
-        self.playback = Playback(source, job.flip, job.rotate)
+        self.playback = Playback(source, **vars(job.overrides.mounting))
         self.found: list[Segment] = []
-        self.recorded: list[Annotation] = []
+        self.recorded: list[Action] = []
         self.proposals: list[Proposal] = []
         self.scanned = False
         self._origin = None if source.duration is None else 0.0

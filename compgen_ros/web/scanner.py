@@ -12,9 +12,10 @@ import numpy as np
 
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.annotations.registry import open_store
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.spans import Annotation, Segment
+from compgen_ros.core.spans import Segment
 from compgen_ros.segmenters.replay import replay
 from compgen_ros.sources.base import Source
 from compgen_ros.web.background import Mailbox
@@ -39,7 +40,7 @@ class Progress:
     positions: list[np.ndarray] = field(default_factory=list)
     """A row for each tenth of a second."""
     segments: list[Segment] = field(default_factory=list)
-    recorded: list[Annotation] = field(default_factory=list)
+    recorded: list[Action] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problem: str = ''
     done: bool = False
@@ -57,7 +58,7 @@ def scan(mailbox: Mailbox, plan: Plan) -> None:
         found[number] += progress.segments
         if progress.done:
             del unread[number]
-    if not (plan.completion or plan.whole):
+    if not (plan.job.overrides.completion or plan.job.overrides.whole):
         teach_boundaries(mailbox, plan, found)
 
 
@@ -112,7 +113,7 @@ def _read(
         settings = None
     yield from trace_until(math.inf)
     try:
-        store = own_labels(settings.joints if settings else progress.joints)
+        store = own_labels(settings.inputs.joints if settings else progress.joints)
         progress.recorded = store.annotations(source, segments)
     except CompgenError as error:
         source.warnings.add(f'Cannot read its own labels. {error}')

@@ -15,7 +15,7 @@ from typing import Any
 
 from compgen_ros.annotations.label_table import Row
 from compgen_ros.sources.base import Source
-from compgen_ros.web.actions import Action, actions_of, proposals_for
+from compgen_ros.web.actions import Entry, actions_of, proposals_for
 from compgen_ros.web.background import Background, Stopped
 from compgen_ros.web.boundaries import Boundaries, Found
 from compgen_ros.web.exports import lerobot_folder
@@ -47,8 +47,8 @@ class Session(contextlib.AbstractContextManager['Session']):
         self._status, self._boundaries, self._view = Status(), Boundaries(''), 0
         self._lock = threading.RLock()
         self._versions: dict[str, str] = {}
-        self._actions: dict[Source, tuple[object, list[Action]]] = {}
-        self._listed: list[list[Action]] = []
+        self._actions: dict[Source, tuple[object, list[Entry]]] = {}
+        self._listed: list[list[Entry]] = []
         self._workers: list[Background] = []
         self._rearrange()
         self._changed(*_PARTS)

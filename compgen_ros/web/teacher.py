@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError, needs_extra
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import NOTHING, Annotation
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.language.spelling import near_duplicates
 from compgen_ros.web.actions import Proposal
 from compgen_ros.web.background import Mailbox
@@ -26,7 +26,7 @@ _FEWEST = 2
 _ENOUGH = 5  # examples of a word
 _REPORT_EVERY = 1.0
 
-Label = tuple[int, Annotation]
+Label = tuple[int, Action]
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class _Teacher:
 
     def _learn(self, labels: list[Label], lesson: Lesson) -> None:
         self._taught = labels
-        sentences = [label.sentence for _, label in labels if label.sentence != NOTHING]
+        sentences = [label.description for _, label in labels if label.description != NOTHING]
         spellings = near_duplicates(sentences)[:20]
         if sentences and not self._learned:
             self._report(doing='Loading the encoder. The first time, it is downloaded…')
@@ -151,14 +151,16 @@ class _Teacher:
                 model.look(number, spans[number], urgent=True)
 
     def _better(
-        self, learned: LearnedModel, score: Share, labels: Sequence[Label]
+        self, learned: LearnedModel, score: Proportion, labels: Sequence[Label]
     ) -> tuple[Proposer, str]:
         """The given model proposes until the new one does as well on the labels."""
         if not self._given or learned.continues:
             return learned, ''
         self._look_at(self._given, labels)
         pairs = [(self._given.propose(n, (label.start, label.end)), label) for n, label in labels]
-        theirs = Share.of([(a.sentence, a.outcome) == (b.sentence, b.outcome) for a, b in pairs])
+        theirs = Proportion.of(
+            [(a.sentence, a.outcome) == (b.description, b.outcome) for a, b in pairs]
+        )
         remark = f'The model {self._plan.model} gets {theirs.hits} of {theirs.total} right'
         if theirs.hits and theirs.value >= score.value:
             return self._given, f'{remark}, so it still makes the proposals.'
@@ -209,7 +211,7 @@ class _Teacher:
     def _save(self, lesson: Lesson) -> None:
         if self._learned:
             self._report(doing='Saving the model…')
-            score = Share(self._status.right, self._status.scored)
+            score = Proportion(self._status.right, self._status.scored)
             save_model(self._plan, self._learned, lesson.boundaries, score)
             self._report(command=live_command(self._plan))
 
@@ -218,7 +220,7 @@ def _chosen(lesson: Lesson) -> list[Label]:
     """In order of time. Of more than MOST_TAUGHT, each sentence and outcome gets an equal share."""
     labels = [(number, label) for number, some in enumerate(lesson.labels) for label in some]
     turns: defaultdict[tuple[str, bool], Iterator[int]] = defaultdict(itertools.count)
-    ranks = [next(turns[label.sentence, label.failed]) for _, label in labels]
+    ranks = [next(turns[label.description, label.failed]) for _, label in labels]
     kept = sorted(sorted(range(len(labels)), key=ranks.__getitem__)[:MOST_TAUGHT])
     return [labels[i] for i in kept]
 

@@ -9,15 +9,15 @@ from footage import CAMERAS, number_of, write_dataset
 from compgen_ros.annotations.lerobot.writer import write_annotated
 from compgen_ros.annotations.registry import open_store
 from compgen_ros.cli.annotate import _merged
+from compgen_ros.core.action import FAILED, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation
-from compgen_ros.core.spans import Annotation
 from compgen_ros.sources.registry import open_sources
 
 LABELS = [
-    Annotation(0.5, 1.2, 'reached', source='model-labelled', confidence=0.75),
-    Annotation(1.2, 2.0, 'lifted it', failed=True),
-    Annotation(2.4, 2.9, 'lifted it'),
+    Action(0.5, 1.2, 'reached', source='model-labelled', confidence=0.75),
+    Action(1.2, 2.0, 'lifted it', FAILED),
+    Action(2.4, 2.9, 'lifted it'),
 ]
 
 
@@ -69,7 +69,7 @@ def test_subtasks_are_read_from_the_frames_if_our_notes_no_longer_fit(tmp_path):
     assert labels_of(tmp_path / 'b') == [LABELS, LABELS[:1]]
     notes = tmp_path / 'b/meta/subtask_labels.csv'
     notes.write_bytes(notes.read_bytes().replace(b'reached', b'stale'))
-    said = [(label.start, label.sentence) for label in labels_of(tmp_path / 'b')[1]]
+    said = [(label.start, label.description) for label in labels_of(tmp_path / 'b')[1]]
     assert said == [(0, 'nothing'), (0.5, 'reached'), (1.2, 'nothing')]
 
 
@@ -112,6 +112,6 @@ def test_nothing_is_written_over_or_into_the_original(tmp_path):
 
 
 def test_a_model_fills_only_what_labels_leave_open():
-    guesses = [Annotation(0, 2.2, 'a'), Annotation(2.2, 4.5, 'b'), Annotation(4.5, 6, 'c')]
-    merged = _merged([Annotation(2, 5, 'given')], guesses)
-    assert merged == [Annotation(0, 2, 'a'), Annotation(2, 5, 'given'), Annotation(5, 6, 'c')]
+    guesses = [Action(0, 2.2, 'a'), Action(2.2, 4.5, 'b'), Action(4.5, 6, 'c')]
+    merged = _merged([Action(2, 5, 'given')], guesses)
+    assert merged == [Action(0, 2, 'a'), Action(2, 5, 'given'), Action(5, 6, 'c')]

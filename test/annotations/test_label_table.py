@@ -12,8 +12,8 @@ from helpers import ROOT
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.label_table import LabelTable, Row, write_new_table
 from compgen_ros.annotations.registry import open_store
+from compgen_ros.core.action import FAILED, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.language.induction import induce
 from compgen_ros.sources import messages
 from compgen_ros.sources.registry import open_sources
@@ -45,15 +45,15 @@ def test_rows_name_files_and_may_cover_all_of_one(read, videos):
     text = 'File,Sentence,Start,End,Outcome,source,confidence\n'
     text += 'A.MP4,Shook it.,,,,,\nday2\\b,shook it,0:01,0:04.5,Failed,model-labelled,80%\n'
     assert read(text, videos) == [
-        Annotation(0, 6, 'shook it'),
-        Annotation(1, 4.5, 'shook it', '', True, 'model-labelled', 0.8),
+        Action(0, 6, 'shook it'),
+        Action(1, 4.5, 'shook it', FAILED, 'model-labelled', 0.8),
     ]
-    assert read('sentence\nshook it\n', videos[:1]) == [Annotation(0, 6, 'shook it')]
+    assert read('sentence\nshook it\n', videos[:1]) == [Action(0, 6, 'shook it')]
 
 
 def test_rows_name_episodes(read, tmp_path, caplog):
     one, two = (open_sources([write_dataset(tmp_path / n, 'v2.1')]) for n in ('one', 'two'))
-    assert [a.sentence for a in read('episode,sentence\n1,b\n0.0,a\n7,c', one)] == ['a', 'b']
+    assert [a.description for a in read('episode,sentence\n1,b\n0.0,a\n7,c', one)] == ['a', 'b']
     assert 'recordings not given: 7' in caplog.text
     with pytest.raises(CompgenError, match='has a sentence for these recordings'):
         read('file,episode,sentence\ntwo,1,b', [*one, two[0]])
@@ -129,7 +129,11 @@ def test_rewriting_keeps_everything_else(tmp_path, videos):
     table = LabelTable(path, videos)
     first, *rest = table.rows
     table.save(
-        [dataclasses.replace(first, end=2.125, failed=True), *rest, Row(videos[1], sentence='=b')]
+        [
+            dataclasses.replace(first, end=2.125, failed=True),
+            *rest,
+            Row(videos[1], description='=b'),
+        ]
     )
     assert list(csv.reader(path.open(encoding='utf-8-sig'), delimiter=';')) == [
         ['Trial 3'],
@@ -146,8 +150,8 @@ def test_the_stored_dataset_and_its_label_file_open():
     for path in (None, STORED / 'dataset-labels.csv'):
         store = open_store(path, sources, ())
         assert [store.annotations(source, ()) for source in sources] == [
-            [Annotation(0, 1, 'went home')],
-            [Annotation(0.2, 0.7, 'opened the drawer', '', True, 'model-labelled', 0.9)],
+            [Action(0, 1, 'went home')],
+            [Action(0.2, 0.7, 'opened the drawer', FAILED, 'model-labelled', 0.9)],
         ]
 
 

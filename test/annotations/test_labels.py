@@ -8,8 +8,8 @@ from helpers import ramp, times
 
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.label_table import Row, write_new_table
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.slots import Slot, SlotVocabulary
 from compgen_ros.sources import messages
@@ -21,7 +21,7 @@ from compgen_ros.sources.rosbag.writer import BagWriter
 
 BAG = BagSource(Bag(Path('day1/bag'), []), Selection())
 PLAIN = 'start,end,sentence\n1.5,3.25,picked up red cup\n4,5,\n1006.5,1008,nothing\n'
-LABELS = [Annotation(1.5, 3.25, 'picked up red cup'), Annotation(1006.5, 1008, 'nothing')]
+LABELS = [Action(1.5, 3.25, 'picked up red cup'), Action(1006.5, 1008, 'nothing')]
 
 
 def read(tmp_path, data, bags=(BAG,)):
@@ -85,7 +85,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     [row] = csv.DictReader(path.open(encoding='utf-8-sig'))
     assert (row['sentence'], row['bag']) == ("'=sum", './=1+1')
     words = SlotVocabulary((Slot('verb', 'motion', ('=sum',)),))
-    assert LabelFile(path, [bag], words).annotations(bag, ()) == [Annotation(1, 2, '=sum')]
+    assert LabelFile(path, [bag], words).annotations(bag, ()) == [Action(1, 2, '=sum')]
 
 
 def test_a_spoken_label_belongs_to_the_action_in_progress_or_the_last(tmp_path, cli):

@@ -132,7 +132,7 @@ def test_the_learner_refits_from_the_cache_and_shows_where_it_looked(
     monkeypatch.setattr(Encoder, 'encode', None)
     config = ModelConfig.load(model)
     [source] = open_sources([lesson[0]])
-    store = open_store(lesson[1], [source], config.stream.joints, config.vocabulary)
+    store = open_store(lesson[1], [source], config.stream.inputs.joints, config.vocabulary)
     labels = read_examples(source, config.stream, store).annotations
     learner = FEWSHOT.learner(config, folder / 'cache')
     assert list(learner.encode(source, labels)) == labels

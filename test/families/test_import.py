@@ -10,6 +10,7 @@ from torch import nn
 
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.core.frames import Frame
+from compgen_ros.core.settings import Overrides
 from compgen_ros.language.conditions import AUTHORS_WORDS, PAPER_VOCABULARY
 from compgen_ros.pipeline import Model
 from compgen_ros.segmenters.replay import replay
@@ -76,11 +77,11 @@ def test_both_layouts_keep_pixels_raw_angles_and_boundaries(cli, tmp_path, raw):
     assert 'sequence_0001' in cli('import', tmp_path / 'source', tmp_path / 'out').err
 
     [recording] = open_sources([tmp_path / 'out'])
-    stream = Model().config.stream.changed(recording.joint_names(), '', {}, False)
-    labels = TopicLabels(stream.joints).annotations(recording, ())
-    assert [label.sentence for label in labels] == ['pushed left yellow banana'] * 2
+    stream = Overrides(recording.joint_names()).apply(Model().config.stream)
+    labels = TopicLabels(stream.inputs.joints).annotations(recording, ())
+    assert [label.description for label in labels] == ['pushed left yellow banana'] * 2
     frames = [event for event in replay(recording, stream, labels) if isinstance(event, Frame)]
-    assert np.array_equal([frame.picture.rgb for frame in frames], PIXELS * 2)
+    assert np.array_equal([frame.image.rgb for frame in frames], PIXELS * 2)
     assert np.allclose([frame.joints for frame in frames], [*ANGLES, *ANGLES], atol=1e-5)
 
 
@@ -93,7 +94,7 @@ def test_a_checkpoint_gives_the_logits_that_it_gave_its_authors(cli, tmp_path, j
     cli('import', tmp_path / 'source', tmp_path / 'bag')
 
     model, [recording] = Model(tmp_path / 'model'), open_sources([tmp_path / 'bag'])
-    spans = TopicLabels(model.config.stream.joints).annotations(recording, ())
+    spans = TopicLabels(model.config.stream.inputs.joints).annotations(recording, ())
     *frames, _ = replay(recording, model.config.stream, spans)
     images, motion = zip(*map(model.predictor.prepare, frames), strict=True)
     features = np.array(model.predictor.encode(images))

@@ -4,7 +4,7 @@ pytest.importorskip('torch')
 
 import torch
 
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.unseen_pairs import masked_words
 from compgen_ros.language.conditions import PAPER_VOCABULARY, curriculum
@@ -37,7 +37,7 @@ def test_a_word_without_examples_is_never_masked():
 
 
 def test_the_loss_leaves_masked_logits_alone_and_no_others():
-    network = FocusNetwork(ModelConfig('focus', PAPER_VOCABULARY, StreamSettings(()), {}))
+    network = FocusNetwork(ModelConfig('focus', PAPER_VOCABULARY, StreamSettings(Inputs(())), {}))
     words = training_words('C6-O9-P')[:-1]
     masked = masked_words(words, PAPER_VOCABULARY)
     logits = torch.zeros(len(words), len(WORDS) + 1, requires_grad=True)

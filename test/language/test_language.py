@@ -1,8 +1,8 @@
 import pytest
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
-from compgen_ros.core.spans import Annotation
 from compgen_ros.language.conditions import CONSTANT, HELD_OUT, PAPER_VOCABULARY, curriculum
 from compgen_ros.language.rules import read_rules
 from compgen_ros.language.vocabulary_file import load_vocabulary, vocabulary_from_dict
@@ -95,12 +95,12 @@ def test_a_bad_vocabulary_is_explained(tmp_path, text, complaint):
 
 
 def test_each_action_matches_once_and_needs_half_of_the_shorter():
-    true = [Annotation(0, 4, ''), Annotation(10, 14, ''), Annotation(20, 24, '')]
+    true = [Action(0, 4, ''), Action(10, 14, ''), Action(20, 24, '')]
     found = [
-        Annotation(0, 1, ''),
-        Annotation(1.5, 4, ''),
-        Annotation(13, 17, ''),
-        Annotation(19, 30, ''),
+        Action(0, 1, ''),
+        Action(1.5, 4, ''),
+        Action(13, 17, ''),
+        Action(19, 30, ''),
     ]
     assert match(found, true) == {1: 0, 3: 2}
 

@@ -1,7 +1,5 @@
 """Cameras that are mounted on their side or upside down, and the flags for detection."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from helpers import ramp, times
@@ -9,7 +7,7 @@ from helpers import ramp, times
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation
-from compgen_ros.core.settings import Detection, StreamSettings
+from compgen_ros.core.settings import Detection, Inputs, Mounting, StreamSettings
 from compgen_ros.nodes.settings import CaptionerParameters
 from compgen_ros.segmenters.cameras import PictureQueue
 from compgen_ros.sources import messages
@@ -22,16 +20,16 @@ UPRIGHT = np.random.default_rng(0).integers(0, 255, (32, 64, 3), np.uint8)
 @pytest.mark.parametrize('rotate', [0, 90, 180, 270])
 def test_flip_and_then_a_clockwise_turn_restore_the_picture(rotate, flip):
     sent = np.rot90(UPRIGHT, rotate // 90)[:: -1 if flip else 1].copy()
-    base = StreamSettings.for_camera((), sent.shape[1::-1], Detection(), 64, rotate)
+    base = StreamSettings(Inputs((), UPRIGHT.shape[1::-1]), Detection('image'))
     settings, notices = CaptionerParameters(flip=flip, rotate=rotate).stream(base), Notices()
-    queue = PictureQueue(settings.size, settings, notices)
+    queue = PictureQueue(settings.inputs.size, settings, notices)
     assert np.array_equal(queue.offer(1, ImageObservation(1, 1, lambda: sent)).rgb, UPRIGHT)
     assert not notices.recent()
 
 
 def test_other_angles_are_refused():
     with pytest.raises(CompgenError, match='must be 0, 90, 180 or 270'):
-        dataclasses.replace(StreamSettings(()), rotate=45)
+        Mounting(rotate=45)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import pytest
 from helpers import ramp, rewrite, times
 
 from compgen_ros.api import Model, caption_bag
-from compgen_ros.core.frames import Frame, Picture
+from compgen_ros.core.action import FAILED, Action
+from compgen_ros.core.frames import CameraImage, Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.settings import Camera, StreamSettings
-from compgen_ros.core.spans import Annotation, Caption
-from compgen_ros.evaluation.scores import Evaluation, Share, pair_up
+from compgen_ros.core.settings import Camera, Inputs, StreamSettings
+from compgen_ros.evaluation.scores import Evaluation, Proportion, pair_up
 from compgen_ros.evaluation.segmentation import boundaries_found
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.pipeline import Pipeline
@@ -63,15 +63,17 @@ def fault(shade, position=lambda now: now, rate=5, second=None):
     """Of a four-second action whose pictures have one shade."""
 
     def picture(now, shade):
-        return Picture(now, lambda: np.full((8, 8, 3), shade % 256, np.uint8), (8, 8), Notices())
+        return CameraImage(
+            now, lambda: np.full((8, 8, 3), shade % 256, np.uint8), (8, 8), Notices()
+        )
 
     cameras = (Camera('front', (8, 8)), Camera('wrist', (8, 8))) if second else ()
-    coverage = Coverage(StreamSettings(('a',), (8, 8), cameras=cameras))
+    coverage = Coverage(StreamSettings(Inputs(('a',), (8, 8), cameras=cameras)))
     for now in times(0, 4, rate):
         shown, joints = picture(now, round(shade(now))), np.array([position(now)])
         shown.others = (picture(now, round(second(now))),) if second else ()
         coverage.add(Frame(shown, shown, shown, joints, joints))
-    return coverage.fault(Annotation(0, 4, ''))
+    return coverage.fault(Action(0, 4, ''))
 
 
 def test_a_pause_or_a_slow_camera_is_no_fault_but_a_frozen_second_camera_is():
@@ -131,7 +133,7 @@ def test_a_turned_camera_gets_the_remedy_that_works(
 
 def test_a_new_posture_is_not_blamed_on_the_camera():
     notices, model = Notices(), Model()
-    other = Picture(0, lambda: np.zeros((224, 398, 3), np.uint8), (398, 224), notices)
+    other = CameraImage(0, lambda: np.zeros((224, 398, 3), np.uint8), (398, 224), notices)
     setup = Pipeline(model, notices).setup
     for _ in range(3):
         setup.check(Frame(other, other, other, np.full(6, -2.0), np.zeros(6)))
@@ -200,17 +202,17 @@ def test_eval_counts_every_label_or_says_how_many_it_could_not(short_bag, clean,
 
 
 def caption(start, end, sentence='nothing', outcome='succeeded', attempted='', confidence=0.95):
-    return Caption(start, end, sentence, confidence, {}, 9, outcome, attempted)
+    return Action(start, end, attempted or sentence, outcome, confidence=confidence, frames=9)
 
 
 def summary(captions, labels):
-    boundaries = Share.of(boundaries_found(captions, labels, (0, 40)))
+    boundaries = Proportion.of(boundaries_found(captions, labels, (0, 40)))
     scores = Evaluation(PAPER_VOCABULARY, pair_up(None, captions, labels), boundaries, {}).summary()
     return json.loads(json.dumps(scores))
 
 
 def test_a_failure_is_not_silent_if_a_part_of_it_got_a_sentence():
-    labels = [Annotation(0, 5, 'nothing', 'failed', failed=True)]
+    labels = [Action(0, 5, 'nothing', FAILED, note=FAILED)]
     scores = summary([caption(0, 3, outcome='idle'), caption(3.5, 5, CUP)], labels)
     assert scores['nothing'] == {'failed': {'motions': 1, 'silent': 0}}
     assert scores['confidently_wrong'] == 1
@@ -218,10 +220,10 @@ def test_a_failure_is_not_silent_if_a_part_of_it_got_a_sentence():
 
 def test_segments_boundaries_and_outcomes_are_scored_as_defined():
     labels = [
-        Annotation(0, 10, CUP),
-        Annotation(10, 20, RING),
-        Annotation(20, 30, CUP, failed=True),
-        Annotation(30, 40, RING, failed=True),
+        Action(0, 10, CUP),
+        Action(10, 20, RING),
+        Action(20, 30, CUP, FAILED),
+        Action(30, 40, RING, FAILED),
     ]
     captions = [
         caption(0, 10.4, CUP),

@@ -19,7 +19,7 @@ def two_motions(gap):
 
 
 def frame_times(feed):
-    stamps = iter(frame.picture.time for frame in feed.frames)
+    stamps = iter(frame.image.time for frame in feed.frames)
     return [list(itertools.islice(stamps, action.frames)) for action in feed.actions]
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.frames import Picture
+from compgen_ros.core.frames import CameraImage
 from compgen_ros.core.settings import Detection
 from compgen_ros.sources import ros_observations
 
@@ -20,11 +20,11 @@ def test_an_action_has_its_frames_its_joints_and_the_scene_before_it():
     feed = Feed().play()
     [action] = feed.actions
     assert (action.start, action.end) == pytest.approx((3, 5), abs=0.1)
-    stamps = [frame.picture.time for frame in feed.frames]
+    stamps = [frame.image.time for frame in feed.frames]
     assert action.start < stamps[0] < action.start + 0.21
     assert stamps[-2] < action.end <= stamps[-1]
     middle = feed.frames[5]
-    assert middle.joints[0] == pytest.approx(ramp(middle.picture.time), abs=0.01)
+    assert middle.joints[0] == pytest.approx(ramp(middle.image.time), abs=0.01)
     assert middle.velocity[0] == pytest.approx(0.5, abs=0.02)
     assert action.start - 0.21 < middle.reference.time <= action.start
 
@@ -48,7 +48,7 @@ def test_the_order_of_arrival_changes_nothing(lag, length):
         for received, add, message in sorted(arrivals, key=lambda arrival: arrival[0]):
             add(message, received)
         return feed.actions, [
-            (f.picture.time, f.reference.time, *f.joints, *f.velocity) for f in feed.frames
+            (f.image.time, f.reference.time, *f.joints, *f.velocity) for f in feed.frames
         ]
 
     assert len(run(0)[0]) == 1
@@ -102,7 +102,7 @@ def test_endless_motion_is_dropped_with_a_message_and_takes_no_more_memory():
     feed.play(lambda now: np.sin(now) * (now < 100 * np.pi) + ramp(now, 317, 319), 10, 316)
     gc.collect()
     assert not feed.events
-    assert sum(type(thing) is Picture for thing in gc.get_objects()) < 100
+    assert sum(type(thing) is CameraImage for thing in gc.get_objects()) < 100
     assert len(feed.play(lambda now: ramp(now, 317, 319), 316, 321).actions) == 1
 
 
@@ -123,7 +123,7 @@ def test_another_clock_is_reported_and_bridged(offset):
         feed.joints(joints(now, a=ramp(now - 100)), now)
         feed.image(image(now + offset, [round(200 * ramp(now - 100))] * 3), now)
     assert feed.actions[0].frames in (10, 11, 12)
-    assert all(abs(f.picture.rgb[0, 0, 0] / 200 - f.joints[0]) < 0.03 for f in feed.frames)
+    assert all(abs(f.image.rgb[0, 0, 0] / 200 - f.joints[0]) < 0.03 for f in feed.frames)
     assert f'are {offset:+.1f} s from those of the joints' in feed.said
 
 
@@ -135,7 +135,7 @@ def test_joints_that_queue_up_are_not_taken_for_another_clock():
             feed.joints(joints(stamp := waiting.pop(0), a=ramp(stamp)), now)
         feed.joints(joints(stamp := waiting.pop(0), a=ramp(stamp)), now)
     on_time = Feed().play()
-    assert [f.picture.time for f in feed.frames] == [f.picture.time for f in on_time.frames]
+    assert [f.image.time for f in feed.frames] == [f.image.time for f in on_time.frames]
     assert 'still matched by stamp' in feed.said
 
 

@@ -11,9 +11,9 @@ from helpers import ROOT, Feed, image, joints
 
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.api import Model, caption_bag
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.settings import Detection, StreamSettings
-from compgen_ros.core.spans import Annotation
+from compgen_ros.core.settings import Detection, Inputs, Overrides, StreamSettings
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.segmenters.boundary_model import BOUNDARIES_FILE, read_boundaries
 from compgen_ros.segmenters.replay import find_segments
@@ -30,7 +30,7 @@ from compgen_ros.training.completion import CompletionFitter
 pytest.importorskip('sklearn')
 
 NAMES, RATE, START = ('pan', 'lift'), 20, 100.0
-PLAIN = StreamSettings(NAMES, (64, 48))
+PLAIN = StreamSettings(Inputs(NAMES, (64, 48)))
 STORED = ROOT / 'test' / 'stored' / '0.2' / BOUNDARIES_FILE
 
 
@@ -47,7 +47,7 @@ def perform(seed, count, pause=1.2, rest=0.0):
         go(pan, 0, rng.uniform(0.6, 1.2))
         go(pan, 0, pause * rng.integers(2))
         go(pan, 1, rng.uniform(0.6, 1.2))
-        labels.append(Annotation(START + start / RATE, START + (len(poses) - 1) / RATE, 'dipped'))
+        labels.append(Action(START + start / RATE, START + (len(poses) - 1) / RATE, 'dipped'))
         go(pan, 1, rest)
     return np.array(poses), labels
 
@@ -112,7 +112,9 @@ def learned(taught):
 
 @pytest.fixture(scope='module')
 def sighted(taught):
-    return CompletionFitter(dataclasses.replace(PLAIN, joints=(), completion='image')).fit([taught])
+    return CompletionFitter(PLAIN.with_inputs(joints=()).with_detection(completion='image')).fit(
+        [taught]
+    )
 
 
 @pytest.fixture(scope='module')
@@ -125,7 +127,7 @@ def fresh(tmp_path_factory):
 @pytest.mark.parametrize('kind', ['learned', 'sighted'])
 def test_joints_or_pictures_alone_find_what_stillness_cannot(kind, fresh, request):
     settings, (source, _, labels) = request.getfixturevalue(kind), fresh
-    assert settings.completion == 'learned'
+    assert settings.detection.completion == 'learned'
     found = find_segments(source, settings)
     assert f1(found, labels) >= 0.9
     assert Agreement.of(found, labels).near >= 17
@@ -140,14 +142,14 @@ def test_live_gives_the_recording_s_segments_and_soon(kind, fresh, request):
     assert np.median(delays) < 1.6
     feed.events += feed.stream.close()
     assert times_of(feed.actions) == times_of(find_segments(source, settings))
-    model, track = read_boundaries(settings.boundaries), survey(source, settings).track
+    model, track = read_boundaries(settings.detection.boundaries), survey(source, settings).track
     assert times_of(feed.actions)[:-1] == times_of(find_spans(model, track))[:-1]
 
 
 def test_each_action_gets_its_own_frames_however_the_camera_lags(learned, fresh):
     def frames(lag):
         feed, _ = play(learned, fresh[1], lag)
-        return feed.actions[:8], [frame.picture.time for frame in feed.frames][:100]
+        return feed.actions[:8], [frame.image.time for frame in feed.frames][:100]
 
     actions, stamps = frames(0)
     assert frames(0.7) == (actions, stamps)
@@ -190,7 +192,7 @@ def test_the_end_of_an_episode_closes_an_action_and_that_of_a_bag_drops_it(learn
 
 
 def test_an_action_over_max_duration_is_dropped(learned, fresh):
-    feed, _ = play(dataclasses.replace(learned, detection=Detection(max_duration=1)), fresh[1])
+    feed, _ = play(learned.with_detection(max_duration=1), fresh[1])
     assert not feed.actions
     assert 'over max_duration, 1 s' in feed.said
 
@@ -207,7 +209,10 @@ def test_a_refit_reads_no_recording(taught, monkeypatch):
     fitter = CompletionFitter(PLAIN)
     first = fitter.fit([(source, labels[:8])])
     monkeypatch.setattr(source, 'observations', lambda *_: pytest.fail('read again'))
-    assert fitter.fit([(source, labels[:12])]).boundaries not in (b'', first.boundaries)
+    assert fitter.fit([(source, labels[:12])]).detection.boundaries not in (
+        b'',
+        first.detection.boundaries,
+    )
 
 
 def test_a_model_folder_keeps_them_and_runs_without_the_training_libraries(
@@ -235,28 +240,30 @@ def test_missing_and_broken_boundaries_are_named(learned, tmp_path, cli, fresh):
     config.write_text(config.read_text().replace('completion: learned', 'completion: motion'))
     said = cli('caption', fresh[0].path, '--model', folder, '--completion', 'learned', status=2).err
     assert 'has learned no boundaries' in said
-    (folder / BOUNDARIES_FILE).write_bytes(learned.boundaries)
+    (folder / BOUNDARIES_FILE).write_bytes(learned.detection.boundaries)
     said = cli('caption', fresh[0].path, '--model', folder, '--completion', 'learned', status=2).err
     assert 'learned from 2 joints' in said
-    (folder / BOUNDARIES_FILE).write_bytes(learned.boundaries[:500])
+    (folder / BOUNDARIES_FILE).write_bytes(learned.detection.boundaries[:500])
     with pytest.raises(CompgenError, match=BOUNDARIES_FILE):
         ModelConfig.load(folder)
 
 
 def test_a_threshold_of_stillness_chooses_stillness(learned):
-    assert learned.changed((), '', {'settle': 2}, False).completion == 'motion'
-    assert learned.changed((), '', {'max_duration': 9}, False).completion == 'learned'
+    assert Overrides(thresholds={'settle': 2}).apply(learned).detection.completion == 'motion'
+    assert (
+        Overrides(thresholds={'max_duration': 9}).apply(learned).detection.completion == 'learned'
+    )
 
 
 def test_the_node_finds_the_segments_of_the_bag_that_it_is_played(ros, tmp_path):
     bag = ROOT / 'test' / 'stored' / '0.1' / 'bag'
     folder = shutil.copytree(model_folder(None), tmp_path / 'model')
     config, [source] = ModelConfig.load(folder), open_sources([bag])
-    labels = TopicLabels(config.stream.joints).annotations(source, ())
+    labels = TopicLabels(config.stream.inputs.joints).annotations(source, ())
     stream = CompletionFitter(config.stream).fit([(source, labels)], learn=True)
     dataclasses.replace(config, stream=stream).save(folder)
     recorded = list(caption_bag(bag, Model(folder)))
-    assert [caption.sentence for caption in recorded] == [label.expected for label in labels]
+    assert [caption.sentence for caption in recorded] == [label.sentence for label in labels]
     infos = ros.listen('caption_info', messages.DIAGNOSTICS)
     ros.start('captioner', model=str(folder))
     ros.play(bag)
@@ -268,5 +275,5 @@ def test_the_node_finds_the_segments_of_the_bag_that_it_is_played(ros, tmp_path)
 
 
 def test_the_stored_format_opens(fresh):
-    settings = dataclasses.replace(PLAIN, completion='learned', boundaries=STORED.read_bytes())
+    settings = PLAIN.with_detection(completion='learned', boundaries=STORED.read_bytes())
     assert f1(find_segments(fresh[0], settings), fresh[2]) >= 0.9

@@ -54,7 +54,7 @@ def is_clean(feed, within=1e-6):
 
 
 def pictures_fit(feed, since=0):
-    frames = [frame for frame in feed.frames if frame.picture.time > since]
+    frames = [frame for frame in feed.frames if frame.image.time > since]
     errors = [(f.rgb[0, 0] - 30.0) / 100 - f.joints[:3] for f in frames]
     return len(errors) > (15 if since else 25) and np.abs(errors).max() < 0.02
 

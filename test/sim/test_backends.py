@@ -71,7 +71,7 @@ def test_the_four_actions_succeed(world):
     director.autoplay = False
     commands = deque((action, 'green', 'apple') for action in reversed(ACTIONS))
     expected = [' '.join(sentence) for sentence in commands]
-    assert [tick.label.sentence for tick in director.run(4, commands) if tick.label] == expected
+    assert [tick.label.description for tick in director.run(4, commands) if tick.label] == expected
 
 
 def test_observing_gives_upright_frames_raw_angles_and_simulation_time(users_scene):

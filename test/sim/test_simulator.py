@@ -33,7 +33,9 @@ def blind():
 def labels_in(path):
     stream = ModelConfig.load(model_folder(None)).stream
     recordings = open_sources([path])
-    return [label for r in recordings for label in TopicLabels(stream.joints).annotations(r, ())]
+    return [
+        label for r in recordings for label in TopicLabels(stream.inputs.joints).annotations(r, ())
+    ]
 
 
 def test_every_label_agrees_with_what_the_objects_did(blind):
@@ -46,11 +48,11 @@ def test_every_label_agrees_with_what_the_objects_did(blind):
         assert len(items) == 6
         if not tick.label:
             continue
-        if tick.label.expected == 'nothing':
+        if tick.label.sentence == 'nothing':
             notes.add(tick.label.note)
             continue
         before, after = (history[round(t, 2)][0] for t in (tick.label.start, tick.label.end))
-        *verb, colour, shape = tick.label.sentence.split()
+        *verb, colour, shape = tick.label.description.split()
         _, right, up = (after.pose - before.pose)[:3, 3]
         progress = {'left': -right, 'right': right, 'up': up, 'down': -up}[verb[1]]
         assert (colour, shape) == (after.colour, after.shape)
@@ -66,8 +68,8 @@ def test_a_failed_attempt_is_labelled_with_what_was_attempted(blind):
     scene.motion = dataclasses.replace(scene.motion, fumble=1, nothing=0)
     ticks = Director(scene, blind, curriculum('V1-C6-O9', 'train'), seed=0).run()
     for label in itertools.islice((tick.label for tick in ticks if tick.label), 8):
-        assert (label.outcome, label.expected) == ('failed', 'nothing')
-        assert PAPER_VOCABULARY.allows(label.sentence)
+        assert (label.outcome, label.sentence) == ('failed', 'nothing')
+        assert PAPER_VOCABULARY.allows(label.description)
 
 
 def test_the_joints_alone_do_not_tell_a_failure(blind):
@@ -119,7 +121,7 @@ def test_held_out_grasps_are_not_trained_on_even_as_attempts(blind):
     assert {action for action, _, _ in test.sentences} == set(PAPER_VOCABULARY.roles['action'])
     pairs = {sentence[1:] for sentence in test.sentences}
     few = dataclasses.replace(lessons, sentences=[s for s in lessons.sentences if s[1:] in pairs])
-    said = {t.label.sentence for t in Director(Scene.load(), blind, few, 0).run(30) if t.label}
+    said = {t.label.description for t in Director(Scene.load(), blind, few, 0).run(30) if t.label}
     assert len(said) > 20
     assert not said & set(map(' '.join, test.sentences))
 
@@ -137,7 +139,7 @@ def test_commands_are_acted_out_with_what_they_presuppose(blind):
     director = Director(Scene.load(), blind, curriculum('V6-C6-O9', 'train'), seed=1)
     director.autoplay = False
     commands = deque([('pushed left', 'yellow', 'banana'), ('put down', 'blue', 'star')])
-    said = [tick.label.sentence for tick in director.run(3, commands) if tick.label]
+    said = [tick.label.description for tick in director.run(3, commands) if tick.label]
     assert said == ['pushed left yellow banana', 'picked up blue star', 'put down blue star']
 
 
@@ -150,7 +152,7 @@ def test_generated_data_depends_on_the_seed_alone_and_resumes(cli, tmp_path):
     (tmp_path / 'a' / 'bag0000').rename(tmp_path / 'a' / '.bag0000')  # as a kill leaves it
     assert run('a', '--jobs', 2) == first
     assert run('b', '--seed', 1) != first
-    sentences = [label.sentence for label in labels_in(tmp_path / 'a') if not label.note]
+    sentences = [label.description for label in labels_in(tmp_path / 'a') if not label.note]
     assert len(sentences) == 2
     assert set(sentences) <= set(map(' '.join, HELD_OUT))
     assert 'never overwritten' in cli('generate', tmp_path / 'a', status=2).err
@@ -165,7 +167,7 @@ def test_rules_files_decide_what_is_generated(cli, tmp_path):
     rules = tmp_path / 'rules.txt'
     rules.write_text("star -  blue \n\nExceptions:\n'.* star' - pick  left\n\n")
     cli('generate', tmp_path / 'out', '--rules', rules, '--episodes', 2, '--condition', 'V1-C6-O9')
-    said = {label.sentence for label in labels_in(tmp_path / 'out')}
+    said = {label.description for label in labels_in(tmp_path / 'out')}
     assert said - {'nothing'} == {'pushed right blue star'}
 
 

@@ -17,7 +17,7 @@ from rosbags.rosbag2 import Writer
 from compgen_ros.core.errors import BadImageError, CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources import messages
 from compgen_ros.sources.base import Selection
@@ -100,7 +100,7 @@ WRITERS = {
 
 
 def actions(source, names='ab'):
-    found = find_segments(source, StreamSettings(tuple(names)), images=True)
+    found = find_segments(source, StreamSettings(Inputs(tuple(names))), images=True)
     return [(round(action.start), round(action.end), action.frames) for action in found]
 
 

@@ -1,6 +1,5 @@
 """Videos and LeRobot datasets as recordings."""
 
-import dataclasses
 import json
 import math
 import random
@@ -13,7 +12,7 @@ from footage import CAMERAS, number_of, picture, write_dataset, write_video
 from compgen_ros.annotations.registry import open_store
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import Camera, Detection, StreamSettings
+from compgen_ros.core.settings import Camera, Detection, Inputs, Overrides, StreamSettings
 from compgen_ros.core.spans import Segment
 from compgen_ros.segmenters.replay import find_segments, frames_of
 from compgen_ros.sources.base import Selection
@@ -21,7 +20,7 @@ from compgen_ros.sources.lerobot.units import scales
 from compgen_ros.sources.registry import open_sources
 
 PICTURES = [picture(n) for n in range(40)]
-SETTINGS = StreamSettings((), (64, 48), completion='image')
+SETTINGS = StreamSettings(Inputs((), (64, 48)), Detection('image'))
 
 
 def seen(source, *window):
@@ -67,14 +66,14 @@ def test_a_video_ends_its_last_action_or_is_one(tmp_path):
     pictures = [picture(min(n, 12) + max(n - 25, 0)) for n in range(40)]  # It rests in the middle.
     [source] = open_sources([write_video(tmp_path / 'a.mp4', pictures)])
     assert [round(s.end) for s in find_segments(source, SETTINGS)] == [1, 4]
-    whole = dataclasses.replace(SETTINGS, whole_up_to=30)
+    whole = SETTINGS.with_detection(whole_up_to=30)
     assert [(s.start, s.end) for s in find_segments(source, whole)] == [(0, 4)]
-    assert len(find_segments(source, whole.changed((), 'image', {}, False))) == 2
+    assert len(find_segments(source, Overrides(completion='image').apply(whole))) == 2
 
 
 def test_a_video_that_moves_for_longer_than_any_action_is_still_one(tmp_path):
     [source] = open_sources([write_video(tmp_path / 'a.mp4', PICTURES)])
-    brief = dataclasses.replace(SETTINGS, detection=Detection(max_duration=1))
+    brief = SETTINGS.with_detection(max_duration=1)
     assert [(s.start, s.end) for s in find_segments(source, brief)] == [(0, 4)]
 
 
@@ -91,20 +90,20 @@ def test_an_episode_gives_its_own_frames_joints_and_task(tmp_path, version, dtyp
     [state] = second.observations([JointObservation], 1.95, 2.05)
     assert state.names == ('elbow', 'wrist') and state.positions == pytest.approx([2, -1])
     [label] = open_store(None, sources, ()).annotations(sources[0], ())
-    assert (label.start, label.end, label.sentence) == (0, 3, 'wiped it')
+    assert (label.start, label.end, label.description) == (0, 3, 'wiped it')
 
 
 def test_several_cameras_reach_the_model_in_the_order_named(tmp_path):
     write_dataset(tmp_path, 'v3.0')
     source = open_sources([tmp_path], Selection(('wrist', CAMERAS[0])))[1]
     cameras = tuple(Camera(name, (64, 48)) for name in source.cameras)
-    settings = StreamSettings(('wrist',), (64, 48), cameras=cameras)
+    settings = StreamSettings(Inputs(('wrist',), (64, 48), cameras=cameras))
     [frames] = frames_of(source, settings, [Segment(1, 2, 0)])
     for frame in frames:
-        wrist, front = frame.rgb, frame.picture.others[0].rgb
-        assert number_of(wrist) == number_of(front) == round(frame.picture.time * 10) + 1
+        wrist, front = frame.rgb, frame.image.others[0].rgb
+        assert number_of(wrist) == number_of(front) == round(frame.image.time * 10) + 1
         assert [rgb[24:44].mean((0, 1)).argmax() for rgb in (front, wrist)] == [0, 1]
-        assert frame.joints == pytest.approx([-frame.picture.time / 2])
+        assert frame.joints == pytest.approx([-frame.image.time / 2])
     usual = Selection().for_model(settings)
     assert open_sources([tmp_path], usual)[0].cameras == CAMERAS[::-1]
     with pytest.raises(CompgenError, match='Name each with --camera'):
@@ -138,7 +137,7 @@ def test_older_subtasks_are_labels(tmp_path):
     (tmp_path / 'meta/info.json').write_text(json.dumps(info))
     first, second = sources = open_sources([tmp_path])
     store = open_store(None, sources, ())
-    found = [(a.start, a.end, a.sentence) for a in store.annotations(first, ())]
+    found = [(a.start, a.end, a.description) for a in store.annotations(first, ())]
     assert found == [(0, 1, 'wiped it'), (1.5, 3, 'shook it')]
     assert store.annotations(second, ()) == []
 
@@ -161,7 +160,7 @@ def test_a_damaged_dataset_gives_a_result_or_our_own_error(tmp_path, seed):
     try:
         for source in (sources := open_sources([tmp_path])):
             open_store(None, sources, ()).annotations(source, ())
-            settings = StreamSettings(source.joint_names(), (64, 48))
+            settings = StreamSettings(Inputs(source.joint_names(), (64, 48)))
             for frames in frames_of(source, settings, [Segment(0, 1, 0)]):
                 assert all(frame.rgb.shape == (48, 64, 3) for frame in frames)
     except CompgenError as error:

@@ -14,7 +14,7 @@ pytest.importorskip('torch')
 import torch
 
 from compgen_ros.cli.explain import _frames_of
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.evaluation.attribution import attribute
 from compgen_ros.families.paper.network import PaperNetwork
 from compgen_ros.families.registry import FAMILIES
@@ -127,7 +127,7 @@ def test_a_bad_config_is_refused_before_any_work(cli, tmp_path, change, message)
 def test_attributions_add_up_to_what_the_pixels_gain(bag, tmp_path, architecture):
     model = Model()
     if architecture == 'paper':
-        stream = StreamSettings(model.config.stream.joints, size=(64, 36))
+        stream = StreamSettings(Inputs(model.config.stream.inputs.joints, size=(64, 36)))
         config = ModelConfig('paper', PAPER_VOCABULARY, stream, {})
         torch.manual_seed(0)
         network = PaperNetwork(config)
@@ -176,7 +176,7 @@ def test_a_cell_can_spread_a_few_frames_over_the_action(cli, bag, tmp_path, arch
     def confidence(runtime, blacked_out=()):
         captioner = FAMILIES[architecture].load(folder, config, runtime, 1).captioner()
         for number, frame in enumerate(frames):
-            dark = dataclasses.replace(frame, picture=SimpleNamespace(rgb=frame.rgb * 0))
+            dark = dataclasses.replace(frame, image=SimpleNamespace(rgb=frame.rgb * 0))
             captioner.add(dark if number in blacked_out else frame)
         return captioner.predict().confidence
 
@@ -186,7 +186,7 @@ def test_a_cell_can_spread_a_few_frames_over_the_action(cli, bag, tmp_path, arch
 
 
 def test_frozen_stages_stay_as_they_are_and_their_cache_gives_the_same_loss():
-    stream = StreamSettings((), size=(64, 36))
+    stream = StreamSettings(Inputs((), size=(64, 36)))
     whole, frozen = (
         PaperNetwork(ModelConfig('paper', PAPER_VOCABULARY, stream, {'frozen_stages': n})).eval()
         for n in (0, 3)

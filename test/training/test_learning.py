@@ -14,7 +14,7 @@ pytest.importorskip('torch')
 import torch
 
 from compgen_ros.api import CompgenError, Model
-from compgen_ros.core.spans import Annotation
+from compgen_ros.core.action import FAILED, SUCCEEDED, Action
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.slots import Slot, SlotVocabulary
 from compgen_ros.sources import messages
@@ -55,7 +55,9 @@ def write_actions(path, sentences, seed):
                         '/camera', messages.IMAGE, clock + now, messages.image(clock + now, rgb)
                     )
             said = 'nothing' if kind == ['idle'] else f'{verb} {colour}'
-            label = Annotation(clock + 0.6, clock + 2.6, said, failed=kind == ['failed'])
+            label = Action(
+                clock + 0.6, clock + 2.6, said, FAILED if kind == ['failed'] else SUCCEEDED
+            )
             bag.write('/label_info', messages.DIAGNOSTICS, clock + 3.3, messages.label_info(label))
             clock += 3.4
     return path
@@ -136,8 +138,8 @@ def test_an_arm_is_known_by_its_ranges_as_well_as_its_names():
     base = Model().config
     low, high = np.array(base.joint_ranges).T
     poses = np.random.default_rng(0).uniform(low, high, (200, 6))
-    assert is_same_arm(base, base.stream.joints, poses)
-    assert not is_same_arm(base, base.stream.joints, poses[:, ::-1])
+    assert is_same_arm(base, base.stream.inputs.joints, poses)
+    assert not is_same_arm(base, base.stream.inputs.joints, poses[:, ::-1])
     assert not is_same_arm(base, 'abcdef', poses)
 
 
@@ -155,7 +157,7 @@ def test_a_word_in_two_slots_inherits_from_its_own(names):
 def test_a_pick_and_its_put_stay_on_one_side_of_the_split(seed):
     things = [f'{c} {o}' for c in ('red', 'blue') for o in PAPER_VOCABULARY.roles['object']]
     sentences = [s for t in things for s in (f'picked up {t}', 'nothing', f'put down {t}')]
-    clips = [Clip(Annotation(i, i + 1, s), Path('bag', str(i))) for i, s in enumerate(sentences)]
+    clips = [Clip(Action(i, i + 1, s), Path('bag', str(i))) for i, s in enumerate(sentences)]
     training, validation = split(clips, PAPER_VOCABULARY, seed)
     assert sorted(training + validation, key=lambda clip: clip.label.start) == clips
     assert len(validation) in (5, 6)

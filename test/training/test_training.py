@@ -36,7 +36,7 @@ def test_the_loss_falls_and_both_runtimes_agree(cli, short_bag, tmp_path, option
     assert losses(tmp_path / 'model')[-1] < 0.9 * losses(tmp_path / 'model')[0]
     assert list((tmp_path / 'model' / 'logs').glob('events.out.tfevents*'))
     assert not (tmp_path / 'model' / 'work').exists()
-    assert bool(Model(tmp_path / 'model').config.stream.joints) != ('--no-joints' in options)
+    assert bool(Model(tmp_path / 'model').config.stream.inputs.joints) != ('--no-joints' in options)
     caption = 'caption', short_bag, '--model', tmp_path / 'model', '--all', '--json'
     onnx, eager = (cli(*caption, '--runtime', name).json for name in ('onnx', 'torch'))
     assert len(onnx) >= 6

@@ -6,11 +6,12 @@ import pytest
 from block_bags import ORIGIN, write_bag
 from footage import write_dataset
 
+from benchmarks.review_client import ReviewClient
 from compgen_ros.annotations.label_table import Row
 from compgen_ros.annotations.registry import open_store
-from benchmarks.review_client import ReviewClient
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation, Segment
+from compgen_ros.core.spans import Segment
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.training.job import Job
 from compgen_ros.web import exports
@@ -50,7 +51,7 @@ def test_two_servers_on_one_file_keep_each_others_rows(labels, source):
         other.edit([first], [])
     with pytest.raises(ConflictError, match='overlap'):
         labels.edit([], [Row(source, 6, 8, 'too close')])
-    sentences = {row.sentence for row in Labels(labels.path, [source]).rows}
+    sentences = {row.description for row in Labels(labels.path, [source]).rows}
     assert sentences == {'renamed', 'added', 'elsewhere'}
 
 
@@ -61,7 +62,7 @@ def test_what_another_program_drops_is_kept_and_a_deleted_file_comes_back(labels
     assert labels.path.read_bytes() == before
     labels.path.write_text('start,end,sentence\n')
     assert labels.refresh()
-    assert [row.sentence for row in labels.lost] == ['first']
+    assert [row.description for row in labels.lost] == ['first']
     assert [file.read_bytes() for file in labels.path.parent.glob('*.bak')] == [before]
 
 
@@ -93,7 +94,7 @@ def test_rows_hide_or_trim_what_was_found_and_only_labels_teach(source):
     assert [(a.start, a.end, a.saved) for a in actions] == [(0, 4.5, 1), (4.5, 8, 0), (12, 16, 1)]
     made = [Proposal(start, start + 4, 'proposed', 'succeeded', 0.9) for start in (0, 4)]
     assert [p and p.sentence for p in proposals_for(actions, made)] == [None, 'proposed', 'guessed']
-    assert Lesson.of([actions], 0, None).labels == [[Annotation(0, 4.5, 'longer')]]
+    assert Lesson.of([actions], 0, None).labels == [[Action(0, 4.5, 'longer')]]
 
 
 @pytest.mark.parametrize('ahead', [0, 500])
@@ -128,12 +129,12 @@ def test_a_dataset_is_copied_beside_the_labels_and_never_into_itself(tmp_path):
     plan = Plan(Job((dataset,), tmp_path / 'model'), sources, dataset / 'labels.csv')
     rows = [
         Row(sources[1], 1, 2, 'second'),
-        Row(sources[0], sentence='all of it'),
+        Row(sources[0], description='all of it'),
         Row(sources[1], 0, 1, 'first'),
     ]
     assert exports.lerobot_copy(plan, rows) == tmp_path / 'arm-annotated'
     copy = open_sources([tmp_path / 'arm-annotated'])
-    said = [[a.sentence for a in open_store(None, copy, ()).annotations(e, ())] for e in copy]
+    said = [[a.description for a in open_store(None, copy, ()).annotations(e, ())] for e in copy]
     assert said == [['all of it'], ['first', 'second']]
     assert exports.lerobot_folder(plan) == tmp_path / 'arm-annotated-2'
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from helpers import rewrite
 
-from compgen_ros.evaluation.scores import Share
+from compgen_ros.evaluation.scores import Proportion
 from compgen_ros.language.conditions import HELD_OUT
 from compgen_ros.model.config import model_folder
 from compgen_ros.sources import messages
@@ -76,8 +76,8 @@ def test_the_report_stands_alone_and_shows_mistakes(bag, cli, tmp_path):
 
 
 def test_wilson_intervals():
-    assert Share(81, 263).interval() == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert Share(0, 20).interval() == pytest.approx((0, 0.1611), abs=1e-4)
+    assert Proportion(81, 263).interval() == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert Proportion(0, 20).interval() == pytest.approx((0, 0.1611), abs=1e-4)
 
 
 def test_the_video_runs_in_real_time_with_subtitles(bag, cli, tmp_path):

@@ -17,7 +17,7 @@ def test_tasks_alone_give_a_model_of_whole_episodes(cli, tmp_path):
     options = '--width', 160, '--camera', 'wrist', '--cache', tmp_path / 'cache'
     assert '4  wiped the <a>' in cli('train', dataset, '--out', out, *options).err
     config = Model(out).config
-    assert (config.architecture, config.stream.cameras[0].name) == ('fewshot', CAMERAS[1])
+    assert (config.architecture, config.stream.inputs.cameras[0].name) == ('fewshot', CAMERAS[1])
     assert load_vocabulary(out / 'vocabulary.yaml') == config.vocabulary
     lines = cli('caption', dataset, '--model', out, '--json', '--all').json
     assert [(n['episode'], n['start'], n['end']) for n in lines] == [(i, 0, 1.2) for i in range(4)]

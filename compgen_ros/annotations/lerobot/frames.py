@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from compgen_ros.annotations.lerobot.store import PERSISTENT, SUBTASK, subtask_starts
-from compgen_ros.core.spans import Annotation
+from compgen_ros.core.action import Action
 from compgen_ros.sources.lerobot.source import EpisodeSource
 
 EVENTS = 'language_events'
@@ -32,7 +32,7 @@ def has_measured_times(source: EpisodeSource) -> bool:
 
 def frame_table(
     source: EpisodeSource,
-    labels: Sequence[Annotation],
+    labels: Sequence[Action],
     number: int,
     first: int,
     task_number: Callable[[int | None], int],

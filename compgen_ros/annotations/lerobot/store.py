@@ -10,7 +10,8 @@ import numpy as np
 
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.annotations.label_table import LabelTable
-from compgen_ros.core.spans import NOTHING, Annotation, Span
+from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import check_length, normalise
 from compgen_ros.sources.base import Selection, Source
 from compgen_ros.sources.lerobot.dataset import Dataset, reading
@@ -33,7 +34,7 @@ class DatasetLabels(AnnotationStore):
         self._episodes = [source for source in sources if isinstance(source, EpisodeSource)]
         self._has_subtasks: dict[Dataset, bool] = {}
 
-    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Annotation]:
+    def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         if not isinstance(source, EpisodeSource):
             return []
         dataset = source.dataset
@@ -43,7 +44,7 @@ class DatasetLabels(AnnotationStore):
         return subtasks(source) if self._has_subtasks[dataset] else _spans(source, _tasks(source))
 
 
-def subtasks(source: EpisodeSource) -> list[Annotation]:
+def subtasks(source: EpisodeSource) -> list[Action]:
     """An episode's subtasks, as lerobot has kept them since 0.6, or in 0.4.4 to 0.5.1."""
     episode, dataset = source.entry, source.dataset
     starts: Starts = []
@@ -63,7 +64,7 @@ def subtasks(source: EpisodeSource) -> list[Annotation]:
     return noted if noted and subtask_starts(source, noted) == frames else _spans(source, starts)
 
 
-def subtask_starts(source: EpisodeSource, labels: Sequence[Annotation]) -> list[tuple[int, str]]:
+def subtask_starts(source: EpisodeSource, labels: Sequence[Action]) -> list[tuple[int, str]]:
     """The frame at which each subtask begins. A pause or a failed attempt is `nothing`."""
     starts, pause = {0: NOTHING} if labels else {}, -2
     for label in sorted(labels, key=lambda label: label.start):
@@ -71,7 +72,7 @@ def subtask_starts(source: EpisodeSource, labels: Sequence[Annotation]) -> list[
         first, last = (max(0, round(round(time, 4) * source.dataset.fps)) for time in times)
         if first == pause + 1:  # People end a label at its last frame, and mean no pause by that.
             starts.pop(pause, None)
-        starts[first] = label.expected or NOTHING
+        starts[first] = label.sentence or NOTHING
         starts[pause := max(last, first + 1)] = NOTHING
     if pause + 1 == len(source.times):
         del starts[pause]
@@ -81,12 +82,12 @@ def subtask_starts(source: EpisodeSource, labels: Sequence[Annotation]) -> list[
 
 
 @functools.lru_cache(maxsize=4)
-def _provenance(dataset: Dataset) -> dict[int | None, list[Annotation]]:
-    noted: dict[int | None, list[Annotation]] = {}
+def _provenance(dataset: Dataset) -> dict[int | None, list[Action]]:
+    noted: dict[int | None, list[Action]] = {}
     if (path := dataset.root / PROVENANCE).is_file():
         sources = [EpisodeSource(dataset, entry, Selection()) for entry in dataset.episodes]
         for row in LabelTable(path, sources).rows:
-            if row.recording and row.sentence:
+            if row.recording and row.description:
                 noted.setdefault(row.recording.episode, []).append(row.annotation())
     return noted
 
@@ -108,9 +109,9 @@ def _changes(source: EpisodeSource, sentences: Iterable[str]) -> Starts:
     return [next(run) for _, run in itertools.groupby(frames, key=lambda frame: frame[1])]
 
 
-def _spans(source: EpisodeSource, starts: Starts) -> list[Annotation]:
+def _spans(source: EpisodeSource, starts: Starts) -> list[Action]:
     return [
-        Annotation(start, end, check_length(normalise(text)), source=_SOURCE)
+        Action(start, end, check_length(normalise(text)), source=_SOURCE)
         for (start, text), (end, _) in itertools.pairwise([*starts, (source.duration, '')])
         if normalise(text) and end > start
     ]

@@ -19,8 +19,8 @@ from compgen_ros.annotations.lerobot import stats
 from compgen_ros.annotations.lerobot.frames import declare, frame_table, has_measured_times
 from compgen_ros.annotations.lerobot.store import PROVENANCE, subtasks
 from compgen_ros.annotations.spreadsheet import Sheet, quote, write_number
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.sources.base import Selection, Source
 from compgen_ros.sources.lerobot.dataset import INFO, Dataset, json_lines, reading
 from compgen_ros.sources.lerobot.source import EpisodeSource
@@ -54,7 +54,7 @@ def dataset_to_copy(sources: Sequence[Source], out: Path) -> Dataset:
     return dataset
 
 
-def write_annotated(labels: Mapping[Source, Sequence[Annotation]], out: Path) -> None:
+def write_annotated(labels: Mapping[Source, Sequence[Action]], out: Path) -> None:
     """Copy the whole dataset of these episodes. One without labels keeps the subtasks it has.
 
     The copy appears complete or not at all.
@@ -94,7 +94,7 @@ class _Copy:
         self._frames = 0
         self._writers: dict[Path, pq.ParquetWriter] = {}
 
-    def add(self, source: EpisodeSource, labels: Sequence[Annotation]) -> None:
+    def add(self, source: EpisodeSource, labels: Sequence[Action]) -> None:
         entry, number = source.entry, len(self._rows)
 
         def task_number(old: int | None) -> int:
@@ -127,7 +127,7 @@ class _Copy:
         self._features = declare(table, self._dataset.info['features'])
         for label in labels:
             times = map(write_number, (label.start, label.end))
-            said = [quote(label.sentence), label.outcome if label.sentence else '']
+            said = [quote(label.description), label.outcome if label.description else '']
             cells = [
                 str(number),
                 *times,

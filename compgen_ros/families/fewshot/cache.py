@@ -49,8 +49,15 @@ class FeatureCache:
     def path(self, source: Source, span: Span) -> Path:
         """Where a span's features are, or would be. How actions are found makes no difference."""
         stream = self._stream
-        sizes = stream.size, [camera.size for camera in stream.cameras[1:]]
-        seen = stream.joints, sizes, stream.rate, stream.flip, stream.rotate, self._settings
+        sizes = stream.inputs.size, [camera.size for camera in stream.inputs.cameras[1:]]
+        seen = (
+            stream.inputs.joints,
+            sizes,
+            stream.inputs.rate,
+            stream.mounting.flip,
+            stream.mounting.rotate,
+            self._settings,
+        )
         key = _VERSION, source.fingerprint(), f'{span.start:.3f} {span.end:.3f}', seen
         return self.folder / f'{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.npz'
 

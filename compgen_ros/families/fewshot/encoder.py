@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from compgen_ros.core.frames import Frame, Picture
+from compgen_ros.core.frames import CameraImage, Frame
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.families.fewshot.features import (
     THUMBNAIL_PIXELS,
@@ -61,7 +61,7 @@ class _Track:
         self._last = np.zeros((size[1], size[0], 3), np.uint8)
         self._count, self._stride = 0, 1
 
-    def add(self, picture: Picture | None) -> None:
+    def add(self, picture: CameraImage | None) -> None:
         if picture is None or picture.rgb is None:
             return
         self._last = picture.rgb
@@ -91,7 +91,7 @@ class Collector:
     """Takes one action's frames. The first is encoded at once, and the rest when it has ended."""
 
     def __init__(self, encoder: Encoder, settings: FewshotSettings, stream: StreamSettings) -> None:
-        sizes = [stream.size, *(camera.size for camera in stream.cameras[1:])]
+        sizes = [stream.inputs.size, *(camera.size for camera in stream.inputs.cameras[1:])]
         self._tracks = [_Track(encoder, settings, size) for size in sizes]
         self._joints: list[np.ndarray] = []
 
@@ -100,7 +100,7 @@ class Collector:
 
     def add(self, frame: Frame) -> None:
         """Take the next usable frame."""
-        for picture in [frame.picture] if self._joints else [frame.reference, frame.picture]:
+        for picture in [frame.image] if self._joints else [frame.reference, frame.image]:
             for track, view in zip(self._tracks, (picture, *picture.others), strict=False):
                 track.add(view)
         self._joints.append(frame.joints)

@@ -6,10 +6,11 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
-from compgen_ros.core.settings import StreamSettings
-from compgen_ros.families.base import Captioner, Family, Prediction, Predictor
+from compgen_ros.core.settings import Inputs
+from compgen_ros.families.base import Captioner, Family, Predictor
 from compgen_ros.families.fewshot import storage
 from compgen_ros.families.fewshot.encoder import Collector, Encoder
 from compgen_ros.families.fewshot.model import HEAD_FILE, Answer, FewshotModel
@@ -44,25 +45,25 @@ class FewshotFamily(Family):
                 '--no-pretrained, --epochs and --batch-size do not apply to it.'
             )
         stream = config.stream
-        if (width := stream.size[0]) not in _WIDTHS:
+        if (width := stream.inputs.size[0]) not in _WIDTHS:
             raise CompgenError(
                 f'--width is {width}, but a fewshot model takes {_WIDTHS[0]} to {_WIDTHS[-1]}.'
             )
-        patches = round(FewshotSettings.patches * (width / StreamSettings.size[0]) ** 2)
-        stream = stream if stream.joints else dataclasses.replace(stream, rate=_VIDEO_RATE)
+        patches = round(FewshotSettings.patches * (width / Inputs.size[0]) ** 2)
+        stream = stream if stream.inputs.joints else stream.with_inputs(rate=_VIDEO_RATE)
         config = dataclasses.replace(config, stream=stream)
         return config.with_settings(FewshotSettings(patches=patches))
 
     def _continue(self, config: ModelConfig, base: Path) -> ModelConfig:
         """New examples join the old ones, so they must be seen in the same way."""
-        old, new = ModelConfig.load(base).stream, config.stream
+        old, new = ModelConfig.load(base).stream.inputs, config.stream.inputs
         if (len(old.joints), len(old.cameras) or 1) != (len(new.joints), len(new.cameras) or 1):
             raise CompgenError(
                 f'{base} was taught with {len(old.cameras) or 1} cameras and {len(old.joints)} '
                 f'joints, and these recordings give {len(new.cameras) or 1} and {len(new.joints)}. '
                 'Choose the same ones with --camera and --joints, or train without --from.'
             )
-        stream = dataclasses.replace(new, size=old.size, cameras=old.cameras, rate=old.rate)
+        stream = config.stream.with_inputs(size=old.size, cameras=old.cameras, rate=old.rate)
         return dataclasses.replace(config, stream=stream)
 
     def train(self, run: TrainingRun) -> None:
@@ -107,7 +108,7 @@ class _FewshotCaptioner(Captioner):
         self._collector.add(frame)
         self._answer = None
 
-    def predict(self) -> Prediction:
+    def predict(self, instruction: str = '') -> Action:
         model = self._predictor.model
         percept = model.perception.perceive(self._collector.features())
         self._answer = model.answer(self._predictor.vocabulary, percept)
@@ -117,5 +118,5 @@ class _FewshotCaptioner(Captioner):
         """They are known once there is a prediction."""
         if self._answer is None:
             return {}
-        first, last = self._answer.boxes(*self._predictor.stream.size)
+        first, last = self._answer.boxes(*self._predictor.stream.inputs.size)
         return {0: first, len(self._collector) - 1: last}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compgen_ros.core.spans import NOTHING
+from compgen_ros.core.action import NOTHING
 from compgen_ros.families.fewshot.detectors import Candidates, Detector, Sighting, fit_detector
 from compgen_ros.families.fewshot.features import Example
 from compgen_ros.families.fewshot.head import (

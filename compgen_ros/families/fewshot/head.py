@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compgen_ros.core.spans import NOTHING
+from compgen_ros.core.action import NOTHING
 from compgen_ros.families.fewshot.detectors import Detector, Sighting, describe_handled
 from compgen_ros.families.fewshot.linear import GaussianProcess, softmax, squared_distances
 from compgen_ros.families.fewshot.scenes import Scene

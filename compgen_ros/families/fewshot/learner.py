@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING, Annotation, Span
+from compgen_ros.core.spans import Span
 from compgen_ros.families.fewshot import storage
 from compgen_ros.families.fewshot.cache import FeatureCache, default_folder
 from compgen_ros.families.fewshot.encoder import ENCODER_FILE
@@ -76,7 +77,7 @@ class Learner:
 
     def fit(
         self,
-        labels: Iterable[tuple[Source, Annotation]],
+        labels: Iterable[tuple[Source, Action]],
         vocabulary: Vocabulary | None = None,
         folds: int = 3,
         progress: bool = False,
@@ -129,14 +130,16 @@ class Learner:
         storage.save(folder / HEAD_FILE, self._model)
         self.config.save(folder)
 
-    def _gather(self, labels: Iterable[tuple[Source, Annotation]]) -> list[Example]:
+    def _gather(self, labels: Iterable[tuple[Source, Action]]) -> list[Example]:
         """An action that the base model has too counts once, with its new label."""
         examples = {_digest(example.features): example for example in self._inherited}
-        before: tuple[Source, Annotation] | None = None
+        before: tuple[Source, Action] | None = None
         for source, label in labels:
             if features := self.cache.get(source, label):
                 gap = label.start - before[1].end if before and before[0] is source else np.inf
-                example = Example(features, label.sentence, label.failed, abs(gap) < _NEXT_ACTION)
+                example = Example(
+                    features, label.description, label.failed, abs(gap) < _NEXT_ACTION
+                )
                 examples[_digest(features)], before = example, (source, label)
         return list(examples.values())
 

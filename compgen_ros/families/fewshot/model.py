@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from compgen_ros.core.action import FAILED, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.frames import Box
-from compgen_ros.core.spans import FAILED, IDLE, NOTHING, SUCCEEDED, UNKNOWN
-from compgen_ros.families.base import Prediction
 from compgen_ros.families.fewshot.head import Distances, Head
 from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import squared_distances
@@ -27,9 +26,7 @@ _OTHER_POSTURE = 4
 class Answer:
     """A prediction, with what lies behind it."""
 
-    prediction: Prediction
-    guess: str
-    """The likeliest sentence, whatever the outcome."""
+    prediction: Action
     attention: np.ndarray
     """Where it looked in the first camera's first and last frame: (2, rows, columns), up to 1."""
 
@@ -69,14 +66,14 @@ class FewshotModel:
         reading = head.read(vocabulary, percept.scenes, distances)
         confidence, sentence = self.calibration.confidence(reading.chance), reading.sentence
         if self.novelty.score(percept) > allowance:
-            prediction = Prediction(NOTHING, 0.0, outcome=UNKNOWN)
-        elif reading.failed:
-            prediction = Prediction(NOTHING, confidence, reading.roles, FAILED, sentence)
+            prediction = Action(0, 0, sentence, UNKNOWN, confidence=0.0)
         else:
-            outcome = IDLE if sentence == NOTHING else SUCCEEDED
-            prediction = Prediction(sentence, confidence, reading.roles, outcome)
+            outcome = FAILED if reading.failed else SUCCEEDED
+            prediction = Action(
+                0, 0, sentence, outcome, confidence=confidence, slot_confidences=reading.roles
+            )
         attention = reading.attention / (reading.attention.max(1, keepdims=True) + 1e-9)
-        return Answer(prediction, sentence, attention.reshape(2, *percept.scenes[0].grid))
+        return Answer(prediction, attention.reshape(2, *percept.scenes[0].grid))
 
     def _adapted(self, distances: Distances) -> tuple[Head, dict[str, np.ndarray]]:
         """For a new posture, which has moved an action away from all examples at once.

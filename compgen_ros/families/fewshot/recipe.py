@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import torch
 from tqdm import tqdm
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.shares import Share
-from compgen_ros.core.spans import Annotation
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.families.fewshot.learner import MOST_EXAMPLES, Learner
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.examples import AnnotatedSource
@@ -35,11 +35,11 @@ def train(run: TrainingRun) -> None:
     learner = Learner(run.config, cache, job.start_from, torch.get_num_threads(), job.seed)
     _encode(learner, run.training + run.validation)
     trials = learner.fit(labels, run.config.vocabulary, _FOLDS, progress=True)
-    score = Share.of([trial.right for trial in trials])
+    score = Proportion.of([trial.right for trial in trials])
     record: dict[str, object] = {'examples': len(learner.examples), 'cross_validation': vars(score)}
     summary = f'Right in {_FOLDS}-fold cross-validation: {score}.'
     if checks:
-        score = Share.of([_is_right(learner, *check) for check in checks])
+        score = Proportion.of([_is_right(learner, *check) for check in checks])
         record['validation'] = vars(score)
         summary += f' Right in the validation recordings: {score}.'
     run.write_card((example.sentence for example in learner.examples), record, summary)
@@ -47,7 +47,7 @@ def train(run: TrainingRun) -> None:
     _log.info('%s\nThe model is in %s.', summary, job.out)
 
 
-def _pairs(recordings: Sequence[AnnotatedSource]) -> list[tuple[Source, Annotation]]:
+def _pairs(recordings: Sequence[AnnotatedSource]) -> list[tuple[Source, Action]]:
     return [(each.source, label) for each in recordings for label in each.annotations]
 
 
@@ -62,7 +62,7 @@ def _encode(learner: Learner, recordings: Sequence[AnnotatedSource]) -> None:
         list(each_usable(list(spans), encode))
 
 
-def _is_right(learner: Learner, source: Source, label: Annotation) -> bool:
+def _is_right(learner: Learner, source: Source, label: Action) -> bool:
     answer = learner.answer(source, label)
-    truth = label.sentence, label.outcome
-    return answer is not None and (answer.guess, answer.prediction.outcome) == truth
+    truth = label.description, label.outcome
+    return answer is not None and (answer.prediction.guess, answer.prediction.outcome) == truth

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from compgen_ros.core.spans import NOTHING
+from compgen_ros.core.action import NOTHING
 from compgen_ros.families.focus.augment import MARGIN, augment, recolour
 from compgen_ros.families.focus.cutouts import paste
 from compgen_ros.families.focus.network import FocusNetwork
@@ -43,7 +43,7 @@ class CropDataset(ClipDataset):
 
     def __init__(self, clips: Sequence[Clip], config: ModelConfig, mirror: bool) -> None:
         super().__init__(clips, config)
-        self._mirror, self._half_width = mirror, config.stream.size[0] / 2
+        self._mirror, self._half_width = mirror, config.stream.inputs.size[0] / 2
         self._motions = [torch.from_numpy(clip.load('motion')) for clip in clips]
         self._masked = masked_words(self.words, as_slots(config.vocabulary))
         roles = enumerate(config.vocabulary.roles)
@@ -89,7 +89,7 @@ class CropDataset(ClipDataset):
 
     @functools.cached_property
     def _donors(self) -> list[Clip]:
-        handled = (clip for clip in self.clips if clip.label.expected != NOTHING)
+        handled = (clip for clip in self.clips if clip.label.sentence != NOTHING)
         return [clip for clip in handled if len(clip.load('cutouts'))]
 
 

@@ -72,7 +72,7 @@ class FocusPredictor(EncoderDecoder):
         return [i for i in self.choose(motion) if shares[i] >= min(shares.mean(), shares.max())]
 
     def region(self, motion: np.ndarray) -> Box:
-        x, y = inputs.gaze_to_pixel(motion[-2:], *self.config.stream.size)
+        x, y = inputs.gaze_to_pixel(motion[-2:], *self.config.stream.inputs.size)
         half = self._settings.crop // 2
         return Box(x - half, y - half, x + half, y + half)
 

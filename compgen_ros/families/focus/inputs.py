@@ -13,7 +13,7 @@ from compgen_ros.core.frames import Frame, difference
 
 def thumbnails(frame: Frame) -> list[np.ndarray]:
     """Of this frame, the one before it, and the scene before the action."""
-    now = frame.picture
+    now = frame.image
     pictures = (now if p.rgb is None else p for p in (now, frame.previous, frame.reference))
     return [picture.thumbnail for picture in pictures if picture.thumbnail is not None]
 

@@ -81,11 +81,11 @@ class FocusNetwork(SlotNetwork):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.settings = settings = config.settings(FocusSettings)
-        slots, joints = self.vocabulary.slots, len(config.stream.joints)
+        slots, joints = self.vocabulary.slots, len(config.stream.inputs.joints)
         self.outcomes = 1 + settings.failures
         self.sizes = [*self.vocabulary.sizes, *[1] * self.outcomes]
         self.appearance = [i for i, slot in enumerate(slots) if slot.kind != MOTION]
-        width, height = (side // THUMBNAIL_SCALE for side in config.stream.size)
+        width, height = (side // THUMBNAIL_SCALE for side in config.stream.inputs.size)
         self.gaze = JointGaze(joints) if joints else ImageGaze(width, height)
         self.motion = MotionLstm(joints, settings.hidden, sum(self.sizes))
         self.timing = MotionLstm(joints, settings.hidden, len(self.sizes))
@@ -108,8 +108,8 @@ class FocusNetwork(SlotNetwork):
 
     def example_inputs(self) -> dict[str, Mapping[str, Tensor]]:
         stream, side = self.config.stream, self.settings.crop
-        state = 2 * len(stream.joints)
-        width, height = (each // THUMBNAIL_SCALE for each in stream.size)
+        state = 2 * len(stream.inputs.joints)
+        width, height = (each // THUMBNAIL_SCALE for each in stream.inputs.size)
         thumbnail = torch.zeros(1, height, width, 3, dtype=torch.uint8)
         return {
             'gaze': {'input': torch.zeros(1, state) if state else thumbnail},

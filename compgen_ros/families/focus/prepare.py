@@ -12,10 +12,10 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.frames import Frame
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.families.focus import inputs
 from compgen_ros.families.focus.augment import MARGIN
 from compgen_ros.families.focus.changes import lasting_changes
@@ -47,7 +47,7 @@ def prepare(run: TrainingRun) -> Prepared:
     """Slow steps are kept in the run's folders, so that a second call skips them."""
     network = FocusNetwork(run.config.with_settings(_settings(run)))
     examples = _gaze_examples(run)
-    poses = _poses(examples, len(run.config.stream.joints))
+    poses = _poses(examples, len(run.config.stream.inputs.joints))
     same_arm = initialise(network, run.job, poses)
     view, config = _describe_setup(examples, poses, run.config)
     for module in () if same_arm else network.modules():
@@ -62,7 +62,7 @@ def _settings(run: TrainingRun) -> FocusSettings:
     """It learns to say `failed` if any label names what was attempted."""
     settings = run.config.settings(FocusSettings)
     labels = (label for each in run.training for label in each.annotations)
-    named = any(label.failed and label.sentence != NOTHING for label in labels)
+    named = any(label.failed and label.description != NOTHING for label in labels)
     return dataclasses.replace(settings, failures=settings.failures or named, outcome_lstm=False)
 
 
@@ -108,9 +108,9 @@ def _fit_gaze_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRu
     """Fit and freeze the gaze, or load it if that has been done. Return a hash of its weights."""
     path, stream = run.work / 'gaze.safetensors', run.config.stream
     if not path.exists():
-        handled = [clip for clip in clips if clip.label.expected != NOTHING]
-        reach = network.settings.crop / stream.size[0]
-        fit_gaze(network.gaze, handled, bool(stream.joints), reach, run.job.seed)
+        handled = [clip for clip in clips if clip.label.sentence != NOTHING]
+        reach = network.settings.crop / stream.inputs.size[0]
+        fit_gaze(network.gaze, handled, bool(stream.inputs.joints), reach, run.job.seed)
         replace_file(path, safetensors.torch.save(network.gaze.state_dict()))
     network.gaze.load_state_dict(safetensors.torch.load_file(path))
     network.gaze.requires_grad_(False)

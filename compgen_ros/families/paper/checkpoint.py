@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Detection, Inputs, StreamSettings
 from compgen_ros.families.paper.network import PaperNetwork
 from compgen_ros.families.paper.settings import PaperSettings
 from compgen_ros.language.conditions import AUTHORS_WORDS, PAPER_JOINTS, PAPER_VOCABULARY
@@ -42,7 +42,7 @@ def import_checkpoint(path: Path, out: Path, name: str, pad: bool, pretrained: b
             f"{path} is not the paper's ResNet18 with one-layer LSTMs and 19 words: {error!r:.300}"
         ) from error
     with torch.no_grad():
-        zeros = network.mean.expand(1, *config.stream.size[::-1], 3)
+        zeros = network.mean.expand(1, *config.stream.inputs.size[::-1], 3)
         network.blank[..., : network.settings.image_features] = network.encode(zeros)
     save_model(out, config, network)
     (out / 'README.md').write_text(f'# {out.name}\n\nImported from the checkpoint `{path.name}`.\n')
@@ -79,5 +79,5 @@ def _config_for(weights: dict[str, Tensor], name: str, pad: bool, pretrained: bo
         mean=IMAGENET_MEAN if pretrained else _DATA_MEAN,
         std=IMAGENET_STD if pretrained else _DATA_STD,
     )
-    stream = StreamSettings(PAPER_JOINTS[:joints], completion='motion' if joints else 'image')
+    stream = StreamSettings(inputs := Inputs(PAPER_JOINTS[:joints]), Detection(inputs.stillness))
     return ModelConfig(name, PAPER_VOCABULARY, stream, {}).with_settings(settings)

@@ -29,7 +29,7 @@ class PaperNetwork(SlotNetwork):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.settings = settings = config.settings(PaperSettings)
-        self.joints = len(config.stream.joints)
+        self.joints = len(config.stream.inputs.joints)
         sizes = self.vocabulary.sizes
         self.bounds = [0, *itertools.accumulate(sizes)]
         layers = list(torchvision.models.resnet18().named_children())[:8]  # to layer4
@@ -56,7 +56,7 @@ class PaperNetwork(SlotNetwork):
         self.words.weight.mul_(3)
 
     def example_inputs(self) -> dict[str, Mapping[str, Tensor]]:
-        width, height = self.config.stream.size
+        width, height = self.config.stream.inputs.size
         return self._encoder_decoder_inputs((height, width, 3), 2 * self.joints)
 
     def encode(self, images: Tensor) -> Tensor:

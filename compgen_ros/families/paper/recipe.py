@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.frames import Frame
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.families.paper.network import PaperNetwork
 from compgen_ros.training.clips import split_clips
 from compgen_ros.training.frame_dataset import FrameDataset
@@ -53,7 +53,7 @@ def train(run: TrainingRun) -> None:
             run,
             (network.settings, frozen and network.resnet_digest()),
             functools.partial(_chosen_frames, network.to(run.group.device)),
-            keep=lambda label: label.expected != NOTHING,
+            keep=lambda label: label.sentence != NOTHING,
             uses_gpu=frozen and run.group.device.type == 'cuda',
         )
         training, validation = (FrameDataset(part, run.config) for part in parts)

@@ -27,7 +27,7 @@ class PredecessorNetwork(SlotNetwork):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.settings = settings = config.settings(PredecessorSettings)
-        self.joints = len(config.stream.joints)
+        self.joints = len(config.stream.inputs.joints)
         layers = list(torchvision.models.resnet18().named_children())[:8]  # to layer4
         self.resnet = nn.Sequential(OrderedDict(layers)).requires_grad_(False)
         self.fc = nn.Linear(_POOLED, settings.image_features)
@@ -41,7 +41,7 @@ class PredecessorNetwork(SlotNetwork):
         self.register_buffer('spread', torch.ones(_POOLED))
 
     def example_inputs(self) -> dict[str, Mapping[str, Tensor]]:
-        width, height = self.config.stream.size
+        width, height = self.config.stream.inputs.size
         return self._encoder_decoder_inputs((height, width, 3), 2 * self.joints)
 
     def frozen_features(self, images: Tensor) -> Tensor:

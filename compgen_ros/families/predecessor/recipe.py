@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.frames import Frame
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.families.predecessor.network import PredecessorNetwork
 from compgen_ros.training.clips import split_clips
 from compgen_ros.training.frame_dataset import FrameDataset
@@ -50,7 +50,7 @@ def train(run: TrainingRun) -> None:
             run,
             key,
             functools.partial(_features, network.to(device)),
-            keep=lambda label: label.expected != NOTHING,
+            keep=lambda label: label.sentence != NOTHING,
             uses_gpu=device.type == 'cuda',
         )
         if not run.job.start_from:

@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import NOTHING
 from compgen_ros.language.forms import FormVocabulary
 from compgen_ros.language.induction.generalise import build, template_of
 from compgen_ros.language.induction.search import Description, Readings, Search, gap_words

@@ -115,4 +115,4 @@ class _Trial:
     def act(self, action: str) -> str | None:
         self._commands.append((action, 'red', 'cup'))
         label = next(tick.label for tick in self._ticks if tick.label)
-        return None if label.expected.startswith(action) else 'the attempt failed'
+        return None if label.sentence.startswith(action) else 'the attempt failed'

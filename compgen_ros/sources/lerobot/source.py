@@ -32,7 +32,7 @@ class EpisodeSource(Source):
 
     def __init__(self, dataset: Dataset, entry: Episode, selection: Selection) -> None:
         super().__init__(dataset.root)
-        self.dataset, self.entry, self._selection = dataset, entry, selection
+        self.dataset, self.entry, self.selection = dataset, entry, selection
         self.episode = entry.index
 
     @property
@@ -41,9 +41,9 @@ class EpisodeSource(Source):
 
     @functools.cached_property
     def cameras(self) -> tuple[str, ...]:
-        present, usual = self.dataset.cameras, self._selection.usual_cameras
-        if self._selection.cameras:
-            return tuple(map(self._camera_named, self._selection.cameras))
+        present, usual = self.dataset.cameras, self.selection.usual_cameras
+        if self.selection.cameras:
+            return tuple(map(self._camera_named, self.selection.cameras))
         if usual and set(usual) <= set(present):
             return usual
         return tuple([key for key in present if 'depth' not in key] or present)
@@ -98,7 +98,7 @@ class EpisodeSource(Source):
 
     @property
     def _state_key(self) -> str | None:
-        if (key := self._selection.joints) is None:
+        if (key := self.selection.joints) is None:
             return self.dataset.state_key
         if key not in self.dataset.dtypes or key.startswith('action'):
             raise CompgenError(

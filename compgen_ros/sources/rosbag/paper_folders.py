@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.spans import Annotation
 from compgen_ros.language.conditions import AUTHORS_WORDS, PAPER_JOINTS, PAPER_VOCABULARY
 from compgen_ros.language.vocabulary import normalise
 from compgen_ros.sources import messages
@@ -86,7 +86,7 @@ def _write_sequence(bag: BagWriter, sequence: _Sequence, start: float) -> float:
         bag.write('/joint_states', messages.JOINT_STATE, time, state)
         image = messages.compressed_image(messages.camera_header(time), 'png', frame.read_bytes())
         bag.write('/camera/image_raw/compressed', messages.COMPRESSED_IMAGE, time, image)
-    label = Annotation(start - _PERIOD / 2, times[-1], sequence.sentence)
+    label = Action(start - _PERIOD / 2, times[-1], sequence.sentence)
     bag.write('/label_info', messages.DIAGNOSTICS, label.end, messages.label_info(label))
     bag.write('/label', messages.STRING, label.end, messages.string(label.sentence))
     return label.end

@@ -49,7 +49,7 @@ class BagSource(Source):
     def __init__(self, bag: Bag, selection: Selection) -> None:
         super().__init__(bag.path, bag.warnings)
         self.bag = bag
-        self._selection = selection
+        self.selection = selection
         self._topics = TopicFinder(bag, selection)
 
     @functools.cached_property
@@ -74,7 +74,7 @@ class BagSource(Source):
 
     def joint_names(self) -> tuple[str, ...]:
         """The joints of each topic in turn, so that a gripper's follow the arm's."""
-        if len(self._need(self.joint_topics, 'joint states')) > 1 and not self._selection.joints:
+        if len(self._need(self.joint_topics, 'joint states')) > 1 and not self.selection.joints:
             self.warnings.add(
                 f'{self.name}: the joints on {" and ".join(self.joint_topics)} are taken together. '
                 'To leave some out, use --joint-topic or --joints.'
@@ -117,8 +117,8 @@ class BagSource(Source):
         return topics
 
     def fingerprint(self) -> object:
-        cameras = self._selection.cameras or self._selection.usual_cameras
-        return file_fingerprint(self.bag.files), cameras, self._selection.joints
+        cameras = self.selection.cameras or self.selection.usual_cameras
+        return file_fingerprint(self.bag.files), cameras, self.selection.joints
 
     @property
     def _sensors(self) -> list[str]:
@@ -138,7 +138,7 @@ class BagSource(Source):
             for topic in self._need((done,) if done else (), 'action_done messages'):
                 converters[topic] = singly(done_signal)
         if GoalStatus in kinds:
-            given = self._selection.action and status_topic(self._selection.action)
+            given = self.selection.action and status_topic(self.selection.action)
             status = self._topics.choose(given, [messages.GOAL_STATUS], '--action-name')
             what = "action's status, which `ros2 bag record` keeps with --include-hidden-topics"
             for topic in self._need((status,) if status else (), what):

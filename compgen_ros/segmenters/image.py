@@ -5,9 +5,9 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.stillness import StillnessSegmenter
 
 
-class PictureSegmenter(StillnessSegmenter):
+class ImageSegmenter(StillnessSegmenter):
     """Judges stillness by the picture, even where there are joints."""
 
     def __init__(self, settings: StreamSettings, notices: Notices) -> None:
         super().__init__(settings, notices)
-        self.needs_pictures = True
+        self.needs_images = True

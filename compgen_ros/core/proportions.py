@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Share:
+class Proportion:
     """A proportion, with the counts behind it."""
 
     hits: int
     total: int
 
     @classmethod
-    def of(cls, flags: Sequence[bool]) -> Share:
+    def of(cls, flags: Sequence[bool]) -> Proportion:
         """The share of flags that are true."""
         return cls(sum(flags), len(flags))
 
