@@ -21,6 +21,7 @@ from tqdm import tqdm
 
 from compgen_ros.annotations.registry import open_store
 from compgen_ros.core.action import FAILED, IDLE, SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import Overrides
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.families.train import prepare
