@@ -39,6 +39,8 @@ class Selection:
     """Whether to take all colour cameras, and not refuse, where there are several."""
     usual_cameras: tuple[str, ...] = ()
     """Those that a model was trained on. They are taken if none is chosen and all are there."""
+    episodes: frozenset[int] | None = None
+    """The numbers of the episodes to take from a dataset. None takes all."""
 
     def for_model(self, settings: StreamSettings) -> Selection:
         """The same choice, with a model's cameras as the usual ones."""

@@ -181,7 +181,11 @@ def find_episodes(path: Path, selection: Selection) -> Iterator[Source]:
     """The episodes of the datasets at or below a path. An unreadable one below it is skipped."""
     if is_dataset(path):
         dataset = Dataset(path)
-        episodes = [EpisodeSource(dataset, entry, selection) for entry in dataset.episodes]
+        wanted = selection.episodes
+        if missing := sorted((wanted or set()) - {entry.index for entry in dataset.episodes}):
+            raise CompgenError(f'{path} has no episode {", ".join(map(str, missing[:5]))}.')
+        entries = [entry for entry in dataset.episodes if not wanted or entry.index in wanted]
+        episodes = [EpisodeSource(dataset, entry, selection) for entry in entries]
         if absent := [key for key in dataset.declared_cameras if key not in dataset.cameras]:
             episodes[0].warnings.add(f'{path} has no files for the cameras {", ".join(absent)}.')
         yield from episodes
