@@ -15,6 +15,8 @@ from compgen_ros.core.errors import CompgenError
 
 ROTATIONS = (0, 90, 180, 270)
 COMPLETIONS = ('motion', 'topic', 'image', 'learned', 'action')
+UNITS = ('auto', 'radians', 'degrees', 'percent', 'ticks')
+CLOCKS = ('auto', 'stamps', 'arrival')
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,21 @@ class Mounting:
     """Whether the camera sends its bottom row first."""
     rotate: int = 0
     """Degrees by which the first camera's pictures are turned clockwise, after `flip`."""
+    units: str = 'auto'
+    """Of the joint positions. `radians` takes them as they are, and `ticks` are 4096 a turn."""
+    clock: str = 'auto'
+    """Whether messages are timed by their `stamps` or their `arrival`; `auto` checks the stamps."""
 
     def __post_init__(self) -> None:
         if self.rotate not in ROTATIONS:
             raise CompgenError(f'rotate is {self.rotate}, but must be 0, 90, 180 or 270.')
+        _check_choice('units', self.units, UNITS)
+        _check_choice('clock', self.clock, CLOCKS)
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise CompgenError(f'{name} is "{value}", but must be one of {", ".join(choices)}.')
 
 
 def _threshold(default: float, low: float, high: float, purpose: str) -> Any:
@@ -90,10 +103,7 @@ class Detection:
             low, high = THRESHOLDS[name]['range']
             if not low <= value <= high:
                 raise CompgenError(f'{name} is {value}, but must be from {low} to {high}.')
-        if self.completion not in COMPLETIONS:
-            raise CompgenError(
-                f'completion is "{self.completion}", but must be one of {", ".join(COMPLETIONS)}.'
-            )
+        _check_choice('completion', self.completion, COMPLETIONS)
         if self.completion == 'learned' and not self.boundaries:
             raise CompgenError(
                 'completion is "learned", but the model has learned no boundaries: its folder '

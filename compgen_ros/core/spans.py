@@ -28,3 +28,7 @@ class Segment:
     dropped: bool = False
     shift: float = 0.0
     """Subtract this from the times to get stamps; it is 0 until the stamps start over."""
+    fault: str = ''
+    """Why these frames cannot be trusted to be one action, as a sentence; empty if they can."""
+    aborted: bool = False
+    """Whether the controller said that its goal was aborted or cancelled."""
