@@ -80,7 +80,7 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         return sorted(waiting, key=lambda pair: pair[0].get('proposal', {}).get('confidence', 2))
 
     def _exchange(self, name: str, body: Json | None = None) -> None:
-        path = f'/api/{name}?{urlencode(self.state["versions"])}'
+        path = f'/api/{name}?{urlencode(self.state["versions"])}&{urlsplit(self.address).query}'
         with contextlib.closing(http.client.HTTPConnection(urlsplit(self.address).netloc)) as link:
             method, text = ('POST', json.dumps(body)) if body else ('GET', None)
             link.request(method, path, text, {'Content-Type': 'application/json'})

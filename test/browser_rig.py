@@ -7,6 +7,7 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -32,7 +33,7 @@ def tab(browser, address):
         page, faults = context.new_page(), []
         page.set_default_timeout(PATIENCE)
         page.on('pageerror', faults.append)
-        own = address, f'blob:{address}'
+        own = (root := address.partition('?')[0]), f'blob:{root}'
         page.on('request', lambda request: request.url.startswith(own) or faults.append(request))
         page.goto(address)
         yield page
@@ -47,11 +48,17 @@ class Served(subprocess.Popen):
         super().__init__(command, stdout=subprocess.PIPE, text=True, **options)
         self.address = self.stdout.readline().strip()
         assert self.address.startswith('http://127.0.0.1:')
-        self.port = int(self.address.strip('/').rpartition(':')[2])
+        self.port = urlsplit(self.address).port
 
     def __exit__(self, *error):
         self.terminate()
         super().__exit__(*error)
+
+
+def route(address, path):
+    """The address of one of a page's routes, with the token."""
+    root, _, token = address.partition('?')
+    return f'{root}{path}{"&" if "?" in path else "?"}{token}'
 
 
 def ask(address, body=None, **headers):

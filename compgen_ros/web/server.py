@@ -1,11 +1,15 @@
-"""Serves a page to this machine's browser, and to no other site or machine."""
+"""Serves a page to the user who started it, and to no other user, site or machine."""
 
 from __future__ import annotations
 
 import contextlib
+import hmac
 import json
+import os
 import re
+import secrets
 import socket
+import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
@@ -14,12 +18,12 @@ from typing import Any
 
 import cv2
 import numpy as np
+import platformdirs
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -33,6 +37,7 @@ _HEADERS = {
     'Content-Security-Policy': "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     'Cross-Origin-Resource-Policy': 'same-origin',
     'X-Content-Type-Options': 'nosniff',
+    'Referrer-Policy': 'same-origin',
     'Cache-Control': 'no-store',
 }
 
@@ -42,18 +47,58 @@ class ConflictError(CompgenError):
 
 
 class _Guard:
-    """Refuses what another site's page could make a browser send."""
+    """Answers only who has this run's token, or the key that an earlier answer carried.
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    The key lets an open tab go on after a restart on the same port. It is no cookie, since a
+    browser would send that to every other port too.
+    """
+
+    def __init__(self, app: ASGIApp, port: int) -> None:
+        self._app, self._run = app, secrets.token_hex(6)
+        self._key = hmac.new(_user_secret(), str(port).encode(), 'sha256').hexdigest()
+        self.token = secrets.token_hex(16)
+        self.ticket = secrets.token_hex(16)
+        """Is exchanged for the token once. Any user can read a browser's command line."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        given = request.query_params.get('token', '')
+        offered = [given, *request.headers.get('x-token', '').split()]
+        known = any(_same(each, own) for each in offered for own in (self.token, self._key))
+
         async def send_guarded(message: Message) -> None:
             if message['type'] == 'http.response.start':
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if known:
+                    headers.update({'X-Key': self._key, 'X-Run': self._run})
+                elif scope['path'] == '/' and message['status'] == 200:
+                    message['status'] = 403  # the empty page, which tries its key or says why not
             await send(message)
 
-        await (_refusal(scope) or self._app)(scope, receive, send_guarded)
+        answer = _refusal(scope)
+        if not answer and _same(given, self.ticket):
+            self.ticket, answer = secrets.token_hex(16), RedirectResponse(f'/?token={self.token}')
+        elif not (answer or known or scope['path'] == '/' or scope['path'].startswith('/static/')):
+            answer = failure('Open the address that the command printed, with its token.', 403)
+        await (answer or self._app)(scope, receive, send_guarded)
+
+
+def _same(given: str, own: str) -> bool:
+    return hmac.compare_digest(given.encode(), own.encode())
+
+
+def _user_secret() -> bytes:
+    """Kept where only this user can read it. If it cannot be kept, it lasts for this run."""
+    path, secret = platformdirs.user_state_path('compgen_ros') / 'page-secret', os.urandom(32)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as file:
+            file.write(secret)
+            os.link(file.name, path)  # fails if there is one already
+    with contextlib.suppress(OSError):
+        return path.read_bytes() or secret
+    return secret
 
 
 def _refusal(scope: Scope) -> Response | None:
@@ -81,7 +126,7 @@ def failure(text: str, status: int) -> Response:
 
 
 def application(page: str, routes: Sequence[BaseRoute]) -> Starlette:
-    """One of the pages in `static`, with its routes, behind the guard."""
+    """One of the pages in `static`, with its routes."""
 
     def expected(_request: Request, error: Exception) -> Response:
         return failure(str(error), 409 if isinstance(error, ConflictError) else 400)
@@ -91,9 +136,7 @@ def application(page: str, routes: Sequence[BaseRoute]) -> Starlette:
         Mount('/static', StaticFiles(directory=_STATIC, follow_symlink=True)),  # as colcon links
     ]
     return Starlette(
-        routes=[*files, *routes],
-        middleware=[Middleware(_Guard)],
-        exception_handlers={CompgenError: expected, OSError: expected},
+        routes=[*files, *routes], exception_handlers={CompgenError: expected, OSError: expected}
     )
 
 
@@ -133,18 +176,21 @@ def listen(port: int | None, usual: int) -> socket.socket:
 
 @contextlib.contextmanager
 def serving(app: Starlette, listener: socket.socket, browser: bool = False) -> Iterator[str]:
-    """Answer on a thread of its own, and give the address to open."""
+    """Answer on a thread of its own, and give the address to open. Whoever has that may enter."""
+    guard = _Guard(app, port := listener.getsockname()[1])
     config = uvicorn.Config(
-        app, log_config=None, log_level='warning', lifespan='off', ws='none', proxy_headers=False
+        guard, log_config=None, log_level='warning', lifespan='off', ws='none', proxy_headers=False
     )
     server = uvicorn.Server(config)
-    address = f'http://127.0.0.1:{listener.getsockname()[1]}/'
+    address = f'http://127.0.0.1:{port}/?token='
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     if browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        threading.Thread(
+            target=webbrowser.open, args=(address + guard.ticket,), daemon=True
+        ).start()
     try:
-        yield address
+        yield address + guard.token
     finally:
         server.should_exit = True
         thread.join(5)
