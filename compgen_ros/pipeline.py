@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from compgen_ros.core.action import MODEL_LABELLED, UNKNOWN, Action
+from compgen_ros.core.action import FAILED, IDLE, MODEL_LABELLED, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, CameraImage, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
-from compgen_ros.families.base import Captioner
+from compgen_ros.families.base import Captioner, Look
 from compgen_ros.families.registry import family_named
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.model.orientation import change_map
@@ -25,7 +25,8 @@ from compgen_ros.segmenters.replay import replay
 from compgen_ros.segmenters.stream import Event
 from compgen_ros.sources.base import Source
 
-_DOUBT = 0.5  # scales the confidence in a set-up for which it was not calibrated
+WITHHOLD_BELOW = 0.5
+_DOUBT = 0.5  # scales the probabilities in conditions for which they were not calibrated
 
 
 class Model:
@@ -67,13 +68,14 @@ class _Progress:
 
     captioner: Captioner
     coverage: Coverage
+    instruction: str = ''
     setup: Setup = dataclasses.field(default_factory=Setup)
-    changes: list[np.ndarray] = dataclasses.field(default_factory=list)
-    """The change map of each usable frame."""
-    answer: tuple[Action, dict[int, Box]] | None = None
+    frames: list[tuple[float, np.ndarray]] = dataclasses.field(default_factory=list)
+    """The time and the change map of each usable frame."""
+    answer: Action | None = None
 
-    def predict(self) -> tuple[Action, dict[int, Box]]:
-        self.answer = self.answer or (self.captioner.predict(), self.captioner.regions())
+    def predict(self) -> Action:
+        self.answer = self.answer or self.captioner.predict(self.instruction)
         return self.answer
 
 
@@ -84,9 +86,17 @@ class Pipeline:
     """
 
     def __init__(
-        self, model: Model, notices: Notices, settings: StreamSettings | None = None
+        self,
+        model: Model,
+        notices: Notices,
+        settings: StreamSettings | None = None,
+        withhold_below: float = WITHHOLD_BELOW,
     ) -> None:
-        self.model = model
+        self.model, self.withhold_below = model, withhold_below
+        self.instruction = ''
+        """What the next action that is not idle is judged against. That action clears it."""
+        self.looked: list[Look] = []
+        """Where the model looked in the action that was last captioned."""
         self._settings, self._notices = settings or model.config.stream, notices
         self.setup = SetupCheck(model.config, model.view, self._settings, notices)
         self._action = self._new_action()
@@ -100,24 +110,26 @@ class Pipeline:
         if isinstance(event, Frame):
             self._add(event)
             return None
-        action, self._action = self._action, self._new_action()
-        return None if event.dropped else self._caption(action, event)
+        caption = None if event.dropped else self._caption(event)
+        if caption is None or caption.outcome == IDLE:
+            self.instruction = self.instruction or self._action.instruction
+        self._action = self._new_action()
+        return caption
 
-    def anticipate(self) -> None:
-        """Work the caption out now, so that it is ready if no further frame comes."""
-        if len(self._action.changes) >= MIN_FRAMES:
-            self._action.predict()
+    def anticipate(self) -> Action | None:
+        """The model's unchecked answer so far, which is then ready if no further frame comes."""
+        return self._action.predict() if len(self._action.frames) >= MIN_FRAMES else None
 
     def regions(self) -> dict[int, Box]:
         """Where the model looks in the open action, by the number of each usable frame."""
         action = self._action
-        regions = action.captioner.regions() if len(action.changes) >= MIN_FRAMES else {}
+        regions = action.captioner.regions() if len(action.frames) >= MIN_FRAMES else {}
         x, y = action.setup.shift
         return {i: Box(a + x, b + y, c + x, d + y) for i, (a, b, c, d) in regions.items()}
 
     def latest_region(self) -> Box | None:
         """Where it looks in the latest frame, if that counts for more than an earlier one."""
-        regions, frames = self.regions(), len(self._action.changes)
+        regions, frames = self.regions(), len(self._action.frames)
         return regions.get(frames - 1) if len(regions) < frames else None
 
     def _new_action(self) -> _Progress:
@@ -125,35 +137,86 @@ class Pipeline:
 
     def _add(self, frame: Frame) -> None:
         action = self._action
+        if not action.instruction:  # one that comes after the action's last frame is the next one's
+            action.instruction, self.instruction = self.instruction, ''
         action.coverage.add(frame)
+        action.answer = None
         if not frame.usable:
             return
-        if not action.changes:
+        if not action.frames:
             action.setup = self.setup.check(frame)
         if any(action.setup.shift):
             frame = moved_back(frame, action.setup.shift)
         action.captioner.add(frame)
-        action.changes.append(change_map(frame))
-        action.answer = None
+        action.frames.append((frame.image.time, change_map(frame)))
 
-    def _caption(self, action: _Progress, segment: Segment) -> Action:
-        if reason := action.coverage.fault(segment):
+    def _caption(self, segment: Segment) -> Action:
+        action, self.looked = self._action, []
+        if not action.frames and not action.instruction:
+            action.instruction, self.instruction = self.instruction, ''
+        if fault := action.coverage.fault(segment):
             when = segment.start - segment.shift
-            self._notices.report(reason[:14], f'The action at {when:.2f} s is unknown. {reason}')
-            said = Action(0, 0, outcome=UNKNOWN, confidence=0.0)
+            self._notices.report(fault[:14], f'The action at {when:.2f} s is unknown. {fault}')
+            said = Action(0, 0, outcome=UNKNOWN, confidence=0.0, success_probability=0.0)
+            fault = segment.fault or fault
         else:
-            said, regions = action.predict()
-            if reason := self.setup.conclude(action.setup, action.changes, regions):
-                said = said.replace(confidence=_DOUBT * (said.confidence or 0))
-        seen = {'frames': len(action.changes), 'reason': reason or said.reason}
-        return said.replace(start=segment.start, end=segment.end, source=MODEL_LABELLED, **seen)
+            said, changes = action.predict(), [change for _, change in action.frames]
+            self.looked = [(action.frames[i][0], box) for i, box in sorted(self.regions().items())]
+            fault = self.setup.conclude(action.setup, changes, action.captioner.regions())
+            fault = fault or segment.fault
+        said = said.replace(frames=len(action.frames))
+        return conclude(said, segment, self.withhold_below, action.instruction, fault)
+
+
+def conclude(
+    said: Action, segment: Segment, withhold_below: float, instruction: str = '', fault: str = ''
+) -> Action:
+    """What is published of a model's answer. Whatever is overruled keeps its guess."""
+    confidence, success = said.confidence or 0.0, said.success_probability or 0.0
+    outcome, reason = said.outcome, said.reason
+    if segment.aborted:
+        success = 0.0
+        if outcome == SUCCEEDED:
+            outcome, reason = FAILED, 'The controller aborted or cancelled its goal.'
+    if fault:
+        outcome, reason = UNKNOWN, fault
+        confidence, success = _DOUBT * confidence, _DOUBT * success
+    elif outcome == SUCCEEDED and success < withhold_below:
+        outcome, reason = UNKNOWN, _doubt('the action was completed', success, withhold_below)
+    elif outcome != UNKNOWN and confidence < withhold_below:
+        outcome, reason = UNKNOWN, _doubt(f'"{said.text}" is right', confidence, withhold_below)
+    return said.replace(
+        start=segment.start,
+        end=segment.end,
+        outcome=outcome,
+        reason=reason,
+        confidence=confidence,
+        success_probability=success,
+        instruction='' if outcome == IDLE else instruction,
+        source=MODEL_LABELLED,
+    )
+
+
+def _doubt(claim: str, probability: float, limit: float) -> str:
+    return f'The probability that {claim} is {probability:.2f}, below withhold_below ({limit:g}).'
 
 
 def caption_source(
-    model: Model, source: Source, settings: StreamSettings, spans: Iterable[Span] | None = None
+    model: Model,
+    source: Source,
+    settings: StreamSettings,
+    spans: Iterable[Span] | None = None,
+    *,
+    withhold_below: float = WITHHOLD_BELOW,
+    instruction: str = '',
 ) -> Iterator[Action]:
-    """The caption of every action that is found, or of the given `spans`, `nothing` included."""
+    """The caption of every action that is found, or of the given `spans`, `nothing` included.
+
+    Each one is judged against the `instruction`, if there is one.
+    """
     notices = Notices()
-    events = replay(source, settings, spans, notices=notices)
-    for caption in Pipeline(model, notices, settings).captions(events):
+    pipeline = Pipeline(model, notices, settings, withhold_below)
+    pipeline.instruction = instruction
+    for caption in pipeline.captions(replay(source, settings, spans, notices=notices)):
+        pipeline.instruction = instruction
         yield caption.replace(recording=source.name, episode=source.episode)

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
     from compgen_ros.training.run import TrainingRun
 
+Look = tuple[float, Box]
+"""Where a model looked in the first camera's frame of some time, in pixels of the model's size."""
+
 
 @dataclass(frozen=True)
 class WordScores:
@@ -48,7 +51,9 @@ class Captioner(ABC):
     def predict(self, instruction: str = '') -> Action:
         """The answer if the segment ended now, without times. It is asked again if frames follow.
 
-        An `instruction` bears on the outcome, and never on the description.
+        An `instruction` bears on the outcome, and never on the description. `confidence` is the
+        probability that the outcome is right, together with the description if there is no
+        instruction. The pipeline decides whether that is enough.
         """
 
     def regions(self) -> dict[int, Box]:

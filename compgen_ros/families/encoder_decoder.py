@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, Action
+from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
 from compgen_ros.families.base import Captioner, Predictor, WordScores
@@ -71,7 +72,9 @@ class EncoderDecoder(Predictor):
             return list(self.runtime.run('encode', np.array(images)))
         return [self.runtime.run('encode', image[None])[0] for image in images]
 
-    def decode(self, features: Mapping[int, np.ndarray], motion: np.ndarray) -> Action:
+    def decode(
+        self, features: Mapping[int, np.ndarray], motion: np.ndarray, instruction: str
+    ) -> Action:
         """The answer, from the chosen frames' features and the motion of all."""
         chosen, rows = list(features), np.array(list(features.values()))
         every = np.zeros((1, len(motion), rows.shape[1]), np.float32)
@@ -83,16 +86,28 @@ class EncoderDecoder(Predictor):
         )
         if len(logits) - sum(vocabulary.sizes) not in (1, 2) or not np.isfinite(logits).all():
             raise CompgenError('the weights are damaged, or for other words')
-        chances = probabilities(vocabulary, logits / self.config.temperature)
-        *slots, (success, nothing), (idle, failed) = chances
+        *slots, (success, nothing), (idle, failed) = (
+            each.tolist() for each in probabilities(vocabulary, logits / self.config.temperature)
+        )
+        best = {name: max(p) for name, p in zip(vocabulary.roles, slots, strict=True)}
+        words = math.prod(best.values())
+        sentence = vocabulary.sentence(tuple(int(np.argmax(p)) for p in slots))
         if nothing > success and idle >= failed:
-            return Action(0, 0, NOTHING, confidence=float(nothing * idle))
-        best = {name: float(p.max()) for name, p in zip(vocabulary.roles, slots, strict=True)}
-        sentence = vocabulary.sentence(tuple(int(p.argmax()) for p in slots))
-        words = np.prod(list(best.values()))
-        outcome, chance = (FAILED, nothing * failed) if nothing > success else (SUCCEEDED, success)
-        return Action(
-            0, 0, sentence, outcome, confidence=float(chance * words), slot_confidences=best
+            return Action(0, 0, NOTHING, confidence=nothing * idle, success_probability=success)
+        said = Action(0, 0, sentence, success_probability=success, slot_confidences=best)
+        if not instruction:
+            if nothing > success:
+                return said.replace(outcome=FAILED, confidence=nothing * failed * words)
+            return said.replace(confidence=success * words)
+        try:
+            asked = vocabulary.parse(instruction)
+        except CompgenError as error:
+            reason = f'The model cannot judge this instruction. {error}'
+            return said.replace(outcome=UNKNOWN, success_probability=0.0, reason=reason)
+        done = success * math.prod(p[word] for p, word in zip(slots, asked, strict=True))
+        outcome = SUCCEEDED if done >= 0.5 else FAILED
+        return said.replace(
+            outcome=outcome, confidence=max(done, 1 - done), success_probability=done
         )
 
     def word_scores(self, frames: Sequence[Frame]) -> WordScores:
@@ -140,7 +155,7 @@ class _Captioner(Captioner):
 
     def predict(self, instruction: str = '') -> Action:
         predictor, motion = self._predictor, np.array(self._motion)
-        return predictor.decode(self._encoded(predictor.choose(motion)), motion)
+        return predictor.decode(self._encoded(predictor.choose(motion)), motion, instruction)
 
     def regions(self) -> dict[int, Box]:
         telling = self._predictor.telling(np.array(self._motion))

@@ -114,5 +114,7 @@ def _stream(data: dict[str, Any]) -> StreamSettings:
 
 
 def model_folder(given: Path | str | None) -> Path:
-    """The given folder, or else the shipped model."""
-    return Path(given).expanduser() if given else shared_path('models/tabletop')
+    """The given folder. With none, or with the name `shipped`, it is the shipped model."""
+    if not given or str(given) == 'shipped':
+        return shared_path('models/tabletop')
+    return Path(given).expanduser()

@@ -71,6 +71,8 @@ class Reading:
     """The chance of the word in each role."""
     attention: np.ndarray
     """Where it looked with the first camera: (2, patches), for the first frame and the last."""
+    success: float = 0.0
+    """The probability that what the sentence says was done, and not just attempted."""
 
 
 def word_cues(sightings: Sequence[Sighting], beside: int | None = None) -> np.ndarray:
@@ -149,6 +151,7 @@ class Head:
                     float(chance * max(failure, 1 - failure)),
                     {variable.role: each for variable, _, each in chosen},
                     np.sum(maps, 0) if maps else scenes[0].moved,
+                    float(1 - failure),
                 ),
             )
         return best

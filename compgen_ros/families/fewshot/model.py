@@ -66,12 +66,14 @@ class FewshotModel:
         reading = head.read(vocabulary, percept.scenes, distances)
         confidence, sentence = self.calibration.confidence(reading.chance), reading.sentence
         if self.novelty.score(percept) > allowance:
-            prediction = Action(0, 0, sentence, UNKNOWN, confidence=0.0)
+            reason = 'It is unlike anything taught.'
+            prediction = Action(0, 0, sentence, UNKNOWN, confidence=0.0, reason=reason)
         else:
             outcome = FAILED if reading.failed else SUCCEEDED
             prediction = Action(
                 0, 0, sentence, outcome, confidence=confidence, slot_confidences=reading.roles
             )
+        prediction = prediction.replace(success_probability=reading.success)
         attention = reading.attention / (reading.attention.max(1, keepdims=True) + 1e-9)
         return Answer(prediction, attention.reshape(2, *percept.scenes[0].grid))
 
