@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.core.action import MODEL_LABELLED, NOTHING, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import Vocabulary
@@ -22,6 +22,23 @@ class AnnotationStore(ABC):
         A sentence that has no times of its own takes those of one of the `segments` that were
         found. So with no segments, only those come back that have their own.
         """
+
+
+def checked_only(
+    labels: Sequence[Action], place: str, warn: Callable[[str], None], more: bool = False
+) -> list[Action]:
+    """Leave out what nobody checked, and refuse if that is all and there are no `more`."""
+    kept = [label for label in labels if label.source != MODEL_LABELLED]
+    count = len(labels) - len(kept)
+    remedy = (
+        'Check them with `compgen-ros review`, or empty the source cell of each row that you have '
+        'checked. --trust-model-labels takes them as they are.'
+    )
+    if count and not (kept or more):
+        raise CompgenError(f'All {count} labels in {place} are {MODEL_LABELLED}. {remedy}')
+    if count:
+        warn(f'Leaving out {count} labels in {place} that are {MODEL_LABELLED}. {remedy}')
+    return kept
 
 
 def check_words(source: Source, annotations: Sequence[Action], vocabulary: Vocabulary) -> None:

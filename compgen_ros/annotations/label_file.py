@@ -1,17 +1,16 @@
-"""The label CSV as a store of annotations, checked against the recordings and the vocabulary."""
+"""The label file as the truth about some recordings, checked against them and the vocabulary."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from compgen_ros.annotations.base import AnnotationStore
-from compgen_ros.annotations.label_table import LabelTable, Row
+from compgen_ros.annotations.base import AnnotationStore, checked_only
 from compgen_ros.annotations.spreadsheet import summarise
-from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.annotations.table import LabelTable, MissingColumnError
+from compgen_ros.core.action import NOTHING, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation
 from compgen_ros.core.spans import Span
@@ -30,91 +29,129 @@ class LabelFile(AnnotationStore):
         sources: Sequence[Source],
         vocabulary: Vocabulary | None = None,
         strict: bool = True,
+        trust_model_labels: bool = False,
     ) -> None:
-        self._path = path
         table = LabelTable(path, sources)
-        rows = _without_text_marks([row for row in table.rows if row.description], vocabulary)
-        self._rows: dict[Source, list[Row]] = {}
-        for row in sorted(rows, key=lambda row: row.start or 0):
-            if row.recording:
-                self._rows.setdefault(row.recording, []).append(row)
-        unknown = self._unknown_words(rows, vocabulary) if vocabulary and strict else ()
-        if problems := [*itertools.islice(unknown, _MOST_EXPLAINED), *self._overlaps()]:
+        filled = _stated(table, sources, [row for row in table.actions if row.description])
+        rows = _without_text_marks(_truth(path, sources, filled, trust_model_labels), vocabulary)
+        self._rows = _by_recording(rows)
+        unknown = _unknown_words(path, rows, vocabulary) if vocabulary and strict else ()
+        problems = list(itertools.islice(unknown, _MOST_EXPLAINED))
+        problems += (f'{path}, {fault}' for s in sources for fault in overlaps(s, self._of(s)))
+        if problems:
             raise CompgenError(summarise(problems))
-        self._check_times()
-        warn = sources[0].warnings.add
-        if others := [row.number for row in rows if row.recording is None]:
-            cells = (
-                [table.cell(n, column) for column in ('bag', 'file', 'episode')] for n in others
-            )
-            names = list(dict.fromkeys(' '.join(filter(None, name)) for name in cells))
-            more = f' and {len(names) - 5} more' if len(names) > 5 else ''
-            warn(f'{path} has labels for recordings not given: {", ".join(names[:5])}{more}.')
-        if not self._rows:
-            raise CompgenError(f'No row of {path} has a sentence for these recordings.')
-        alike = [name for name in table.columns if 'start' in name or 'begin' in name]
-        if alike and 'start' not in table.columns:
-            warn(f'{path}: the column "{alike[0]}" is ignored. Times go under start and end.')
+        self._check_times(path, sources)
 
     def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
-        return [row.annotation() for row in self._rows.get(source, [])]
+        return list(self._of(source))
 
-    def _unknown_words(self, rows: Sequence[Row], vocabulary: Vocabulary) -> Iterator[str]:
-        for row in rows:
-            try:
-                if row.description != NOTHING:
-                    vocabulary.words(row.description)
-            except CompgenError as error:
-                yield f'{self._path}, row {row.number}: {error}'
+    def _of(self, source: Source) -> list[Action]:
+        return self._rows.get(source.name, [])
 
-    def _overlaps(self) -> Iterator[str]:
-        for rows in self._rows.values():
-            for earlier, row in itertools.pairwise(rows):
-                if earlier.end is None or row.end is None:
-                    yield (
-                        f'{self._path}, row {row.number}: row {earlier.number} is about the same '
-                        'recording, and a row with no start and end covers all of it'
-                    )
-                elif (row.start or 0) < earlier.end:
-                    yield (
-                        f'{self._path}, row {row.number}: it starts before row {earlier.number} '
-                        'ends'
-                    )
-
-    def _check_times(self) -> None:
+    def _check_times(self, path: Path, sources: Sequence[Source]) -> None:
         """Warn of rows that lie outside their recording, and refuse a file of nothing else."""
         faults, inside = {}, 0
-        for source, rows in self._rows.items():
-            if outside := _outside(source, rows):
+        for source in sources:
+            rows = self._of(source)
+            if beyond := outside(source, rows):
                 first, last = source.extent()
                 faults[source] = (
-                    f'{self._path}, row {outside[0].number}: {len(outside)} of the {len(rows)} '
+                    f'{path}, row {beyond[0].row}: {len(beyond)} of the {len(rows)} '
                     f'labels of {source.name} lie outside it, since it runs from {first:.2f} to '
                     f'{last:.2f} s. Give times in seconds, as `compgen-ros inspect` shows them.'
                 )
-            inside += len(rows) - len(outside)
+            inside += len(rows) - len(beyond)
         if faults and not inside:
             raise CompgenError(summarise(list(faults.values())))
         for source, fault in faults.items():
             source.warnings.add(fault)
 
 
-def _outside(source: Source, rows: Sequence[Row]) -> list[Row]:
+def read_instructions(path: Path, sources: Sequence[Source]) -> list[Action]:
+    """What the robot was told. A row about a bag that has no times spans all time."""
+    table = LabelTable(path, sources, key='instruction')
+    return _stated(table, sources, [row for row in table.actions if row.instruction])
+
+
+def read_checks(path: Path, sources: Sequence[Source], trust_model_labels: bool) -> list[Action]:
+    """The attempts whose outcome a person has given. These rows need no sentence."""
+    try:
+        table = LabelTable(path, sources, key='outcome')
+    except MissingColumnError:
+        table = LabelTable(path, sources)
+    rows = [row for row in table.actions if table.states_outcome(row)]
+    return _truth(path, sources, _stated(table, sources, rows), trust_model_labels)
+
+
+def _stated(table: LabelTable, sources: Sequence[Source], rows: list[Action]) -> list[Action]:
+    """Name the recordings that the file has and were not given, and refuse it if those are all."""
+    names = list(dict.fromkeys(table.others))
+    listed = ', '.join(names[:5]) + (f' and {len(names) - 5} more' if len(names) > 5 else '')
+    if not rows:
+        others = f' Its rows name {listed}. A path counts from the folder of that file.'
+        raise CompgenError(
+            f'No row of {table.path} has its {table.key} filled in for these recordings.'
+            + others * bool(names)
+        )
+    if names:
+        sources[0].warnings.add(f'{table.path} has labels for recordings not given: {listed}.')
+    return rows
+
+
+def _truth(path: Path, sources: Sequence[Source], rows: list[Action], trust: bool) -> list[Action]:
+    rows = rows if trust else checked_only(rows, str(path), sources[0].warnings.add)
+    known = [row for row in rows if row.outcome != UNKNOWN]
+    if len(known) < len(rows):
+        count = len(rows) - len(known)
+        sources[0].warnings.add(f'{path}: leaving out {count} rows whose outcome is {UNKNOWN}.')
+    if not known:
+        raise CompgenError(f'The outcome of every row of {path} is {UNKNOWN}.')
+    return known
+
+
+def _by_recording(rows: Sequence[Action]) -> dict[str, list[Action]]:
+    grouped: dict[str, list[Action]] = {}
+    for row in sorted(rows, key=lambda row: row.start):
+        grouped.setdefault(row.recording, []).append(row)
+    return grouped
+
+
+def _unknown_words(path: Path, rows: Sequence[Action], vocabulary: Vocabulary) -> Iterator[str]:
+    for row in rows:
+        try:
+            if row.description != NOTHING:
+                vocabulary.words(row.description)
+        except CompgenError as error:
+            yield f'{path}, row {row.row}: {error}'
+
+
+def overlaps(source: Source, rows: Sequence[Action]) -> Iterator[str]:
+    """A fault for each of a recording's rows, in order of time, that overlaps the one before."""
+    for earlier, row in itertools.pairwise(rows):
+        if source.is_whole(earlier) or source.is_whole(row):
+            yield (
+                f'row {row.row}: row {earlier.row} is about the same recording, and a row with no '
+                'start and end covers all of it'
+            )
+        elif row.start < earlier.end:
+            yield f'row {row.row}: it starts before row {earlier.row} ends'
+
+
+def outside(source: Source, rows: Sequence[Action]) -> list[Action]:
     """The rows whose middle is not in the recording, by the joints' clock or the camera's."""
-    outside = list(rows)
+    beyond = list(rows)
     for kind in (None, ImageObservation):
         with contextlib.suppress(CompgenError):  # What it lacks is told when it is needed.
-            if outside:
+            if beyond:
                 first, last = source.extent(kind)
-                spans = ((row, row.annotation()) for row in outside)
-                outside = [row for row, a in spans if not first <= (a.start + a.end) / 2 <= last]
+                beyond = [row for row in beyond if not first <= (row.start + row.end) / 2 <= last]
             continue
         if kind is None:
             return []
-    return outside
+    return beyond
 
 
-def _without_text_marks(rows: list[Row], vocabulary: Vocabulary | None) -> list[Row]:
+def _without_text_marks(rows: list[Action], vocabulary: Vocabulary | None) -> list[Action]:
     """Drop a leading apostrophe where it only told a spreadsheet that the cell is text."""
     openings = {NOTHING, *(row.description.split()[0] for row in rows)}
 
@@ -125,7 +162,7 @@ def _without_text_marks(rows: list[Row], vocabulary: Vocabulary | None) -> list[
         return bare.partition(' ')[0] in openings or bool(vocabulary and vocabulary.allows(bare))
 
     return [
-        dataclasses.replace(row, description=row.description[1:].strip())
+        row.replace(description=row.description[1:].strip(), verbatim=row.verbatim[1:].strip())
         if is_marked(row.description)
         else row
         for row in rows

@@ -74,7 +74,11 @@ class LabelTable:
     def __init__(self, path: Path, sources: Sequence[Source], new: bool = False) -> None:
         self.path = path
         self._names = RecordingNames(sources, path.parent)
-        sheet = Sheet(list(_NEW_HEADER)) if new else spreadsheet.read_sheet(path, 'sentence')
+        sheet = (
+            Sheet(list(_NEW_HEADER))
+            if new
+            else spreadsheet.read_sheet(path, lambda text: normalise(text) == 'sentence')
+        )
         if sheet is None:
             raise CompgenError(
                 f'{path} has no header row with the column sentence. Save it as CSV, starting '
@@ -138,7 +142,7 @@ class LabelTable:
 
     def _read_row(self, number: int) -> Row:
         cells = {name: self.cell(number, name) for name in _COLUMNS}
-        if read_number(cells['format'] or '1', 'format') not in (1, FORMAT_VERSION):
+        if read_number(cells['format'] or '1', 'format') not in (1, 2, 3):
             raise CompgenError(f'format {cells["format"]} is unknown; update compgen_ros')
         if (
             any(c in cells['sentence'] for c in '\r\n')

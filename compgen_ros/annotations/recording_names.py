@@ -1,54 +1,73 @@
-"""How a label file names recordings: by the end of their path, so that they may be moved."""
+"""How a label file names recordings: by their path from its folder, so that both may be moved."""
 
 from __future__ import annotations
 
+import filecmp
 import functools
-import itertools
 import os
+import re
 import unicodedata
-from collections.abc import Sequence
+import urllib.parse
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.sources.base import Source
 
+_ABSOLUTE = re.compile(r'[/\\~]|[a-z]:[/\\]', re.IGNORECASE)
+_UPLOADED = re.compile(r'.*/upload/\d+/[0-9a-f]{8}-([^/]+)')  # as Label Studio renames a file
+_EPISODE = re.compile(r'(.*?)/?(?:(?:videos|data)/chunk-\d+/(?:[^/]+/)?)?episode_(\d{1,9})(\.\w+)?')
 
-def _parts(name: str) -> tuple[str, ...]:
+Parts = tuple[str, ...]
+
+
+def _parts(name: str) -> Parts:
     parts = unicodedata.normalize('NFC', name).lower().replace('\\', '/').split('/')
     return tuple(part for part in parts if part not in ('', '.', '..'))
 
 
 class RecordingNames:
-    """Finds the recording that a row is about, and the cells that name one."""
+    """Finds the recording that a row is about. `names` are all those that the file has."""
 
-    def __init__(self, sources: Sequence[Source], folder: Path) -> None:
-        self._sources, self._folder = sources, folder
-        self._by_ending: dict[tuple[str, ...], dict[int | None, dict[Source, None]]] = {}
+    def __init__(
+        self, sources: Sequence[Source], folder: Path, names: Collection[str] = ()
+    ) -> None:
+        self._sources, self._folder = sources, folder.resolve()
+        self._at: dict[Path, dict[int | None, Source]] = defaultdict(dict)
+        self._by_ending: dict[Parts, dict[Path, None]] = defaultdict(dict)
         for source in sources:
-            paths = {source.path, Path(source.name)}
-            paths |= {path.with_suffix('') for path in paths if path.name and path.is_file()}
-            for path in paths:
-                for parts in {_parts(os.path.abspath(path)), _parts(str(path.resolve()))}:  # noqa: PTH100
-                    for first, episode in itertools.product(
-                        range(len(parts) + 1), {None, source.episode}
-                    ):
-                        self._by_ending.setdefault(parts[first:], {}).setdefault(episode, {})[
-                            source
-                        ] = None
+            self._at[source.path][source.episode] = source
+        for path in self._at:
+            for full in (path.absolute(), path.resolve()):
+                for form in {full, full.with_suffix('') if path.is_file() else full}:
+                    parts = _parts(os.path.normpath(form))
+                    for first in range(len(parts) + 1):
+                        self._by_ending[parts[first:]][path] = None
+        self._uses = Counter(p[i:] for p in set(map(_parts, names)) for i in range(len(p)))
+        self._paths = functools.cache(self._paths_named)
 
     def find(self, name: str, episode: int | None) -> Source | None:
         """The one recording that fits, or None if the row is about one that was not given."""
-        parts = _parts(name)
-        fitting = self._by_ending.get(parts, {})
-        # Beside the name of a video, a number is a column of the user's own.
-        numbered = not name or any(key is not None for key in fitting)
-        found = list(fitting.get(episode if numbered else None, ()))
-        if not name and not found and list(fitting) == [None]:
-            found = [s for s in self._sources if s.path.stem.lstrip('0') == str(episode or '')]
-            found = found or list(self._sources)
-        if len(found) > 1 and name:
-            beside = (self._folder / name.replace('\\', '/')).resolve()
-            found = [source for source in found if source.path.resolve() == beside] or found
+        name = name.replace('\\', '/')
+        paths = self._paths(name)
+        if not paths and (uploaded := _UPLOADED.fullmatch(name)):
+            paths = self._paths(name := urllib.parse.unquote(uploaded[1]))
+        if not paths and (part := _EPISODE.fullmatch(name)):
+            paths, episode = (
+                [p for p in self._paths(part[1]) if None not in self._at[p]],
+                int(part[2]),
+            )
+        found = []
+        for episodes in (self._at[path] for path in paths):
+            if episode is None or None in episodes:  # Beside a video, a number is the user's own.
+                found += episodes.values()
+            elif episode in episodes:
+                found.append(episodes[episode])
+        if not name and episode is not None and len(found) > 1:
+            numbered = [s for s in found if s.episode is not None]
+            stems = [s for s in found if s.path.stem.lstrip('0') == str(episode or '')]
+            found = numbered or stems or found
         if len(found) > 1:
             one_dataset = len({source.path for source in found}) == 1
             column = 'episode' if one_dataset else 'bag or file'
@@ -59,10 +78,22 @@ class RecordingNames:
         return found[0] if found else None
 
     def path_of(self, source: Source) -> str:
-        """The shortest ending that tells all the recordings apart. It never looks like a date."""
-        return './' + '/'.join(source.path.resolve().parts[-self._depth :]).lstrip('/')
+        """Its path from the file's folder. That never looks like a date or a formula."""
+        path = Path(os.path.abspath(source.path))  # noqa: PTH100
+        relative = os.path.relpath(path.parent.resolve() / path.name, self._folder)
+        return relative if relative.startswith('../') else f'./{relative}'
 
-    @functools.cached_property
-    def _depth(self) -> int:
-        paths = {source.path.resolve().parts for source in self._sources}
-        return next(n for n in itertools.count(1) if len({p[-n:] for p in paths}) == len(paths))
+    def _paths_named(self, name: str) -> list[Path]:
+        """What lies at a name is what it means. If nothing does, it is the end of a path."""
+        parts = _parts(name)
+        alike = list(self._by_ending.get(parts, ()))
+        if name and os.path.exists(there := self._folder / name):  # noqa: PTH110
+            same = self._by_ending.get(_parts(str(there.resolve())), ())
+            copies = (p for p in alike if p.is_file() and filecmp.cmp(p, there, shallow=False))
+            return [path for path in same if path.samefile(there)] or list(copies)
+        if alike or not _ABSOLUTE.match(name):
+            return alike
+        # On another machine, the recording and its folder had the same names as here.
+        endings = (parts[first:] for first in range(len(parts) - 1))
+        ending = next((each for each in endings if each in self._by_ending), None)
+        return list(self._by_ending[ending]) if ending and self._uses[ending] <= 1 else []

@@ -7,19 +7,19 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.text_files import read_text
-from compgen_ros.language.vocabulary import normalise
 
 MAX_BYTES = 20_000_000
 MAX_ROWS = 200_000
 
 _ROWS_ABOVE_HEADER = 100
 _FORMULA = re.compile(r"'*[=+\-@]")
+_NEGATIVE = re.compile(r'-\d+([.,]\d+)?')
 _ONE_GROUP = re.compile(r'-?[1-9]\d{0,2}[.,]\d{3}')  # 1,200 may be 1200 or 1.2
 _GROUPED = re.compile(r'-?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?')
 _CLOCK = re.compile(r'(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)')
@@ -44,8 +44,8 @@ class Sheet:
         return text.getvalue().encode('utf-8-sig')
 
 
-def read_sheet(path: Path, column: str) -> Sheet | None:
-    """The table whose header has `column`, or None if there is no such header."""
+def read_sheet(path: Path, *marks: Callable[[str], bool]) -> Sheet | None:
+    """The table whose header has a cell with the first of the `marks` that any row has."""
     text = read_text(path, MAX_BYTES)
     if max(text.count('\n'), text.count('\r')) > MAX_ROWS:
         raise CompgenError(f'{path} has more rows than the limit, {MAX_ROWS:,}.')
@@ -62,12 +62,15 @@ def read_sheet(path: Path, column: str) -> Sheet | None:
                 raise CompgenError(f'{path}, row {len(rows) + 1}: {error}.') from error
         return rows
 
-    headers = [
-        (len(row), -place, delimiter)
-        for delimiter in ',;\t|'
-        for place, row in enumerate(split(delimiter, _ROWS_ABOVE_HEADER))
-        if column in map(normalise, row)
-    ]
+    openings = {delimiter: split(delimiter, _ROWS_ABOVE_HEADER) for delimiter in ',;\t|'}
+    headers: list[tuple[int, int, str]] = []
+    for mark in marks:
+        headers = headers or [
+            (len(row), -place, delimiter)
+            for delimiter, opening in openings.items()
+            for place, row in enumerate(opening)
+            if any(map(mark, row))
+        ]
     if not headers:
         return None
     _, above, delimiter = max(headers, key=lambda found: (found[0] > 1, found[1], found[0]))
@@ -80,13 +83,13 @@ def read_sheet(path: Path, column: str) -> Sheet | None:
                 f'cell that contains "{delimiter}".'
             )
         if any(cells) and cells != sheet.header:
-            sheet.rows[number] = cells[: len(sheet.header)]
+            sheet.rows[number] = (cells + [''] * len(sheet.header))[: len(sheet.header)]
     return sheet
 
 
 def quote(text: str) -> str:
     """Keep a spreadsheet from taking text for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
 
 
 def unquote(text: str) -> str:

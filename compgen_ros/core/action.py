@@ -57,9 +57,18 @@ class Action:
             object.__setattr__(self, 'outcome', IDLE)
 
     @property
+    def subject(self) -> str:
+        """What the outcome is about: the instruction, if a model judged one."""
+        return (
+            self.instruction
+            if self.instruction and self.source == MODEL_LABELLED
+            else self.description
+        )
+
+    @property
     def sentence(self) -> str:
-        """What is published: the description of a success, and otherwise `nothing`."""
-        return self.description if self.outcome == SUCCEEDED else NOTHING
+        """What is published: the subject of a success, and otherwise `nothing`."""
+        return self.subject if self.outcome == SUCCEEDED else NOTHING
 
     @property
     def failed(self) -> bool:
@@ -68,8 +77,8 @@ class Action:
 
     @property
     def attempted(self) -> str:
-        """The description of a failure, and otherwise empty."""
-        return self.description if self.failed and self.description != NOTHING else ''
+        """The subject of a failure, and otherwise empty."""
+        return self.subject if self.failed and self.subject != NOTHING else ''
 
     @property
     def guess(self) -> str:

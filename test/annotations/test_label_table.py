@@ -1,7 +1,7 @@
 """Label files for videos and episodes: as people type them, rewritten, and damaged."""
 
 import csv
-import dataclasses
+import os
 import random
 import unicodedata
 
@@ -10,8 +10,8 @@ from footage import picture, write_dataset, write_video
 from helpers import ROOT
 
 from compgen_ros.annotations.label_file import LabelFile
-from compgen_ros.annotations.label_table import LabelTable, Row, write_new_table
 from compgen_ros.annotations.registry import open_store
+from compgen_ros.annotations.table import LabelTable, write_new_table
 from compgen_ros.core.action import FAILED, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.induction import induce
@@ -31,12 +31,16 @@ def videos(tmp_path_factory):
     return open_sources([folder])
 
 
+def bare(label):
+    return label.replace(recording='', episode=None, columns={})
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, sources, vocabulary=None):
         (path := tmp_path / 'labels.csv').write_bytes(text.encode())
-        store = LabelFile(path, sources, vocabulary)
-        return [label for source in sources for label in store.annotations(source, ())]
+        store = LabelFile(path, sources, vocabulary, trust_model_labels=True)
+        return [bare(label) for source in sources for label in store.annotations(source, ())]
 
     return read
 
@@ -55,7 +59,7 @@ def test_rows_name_episodes(read, tmp_path, caplog):
     one, two = (open_sources([write_dataset(tmp_path / n, 'v2.1')]) for n in ('one', 'two'))
     assert [a.description for a in read('episode,sentence\n1,b\n0.0,a\n7,c', one)] == ['a', 'b']
     assert 'recordings not given: 7' in caplog.text
-    with pytest.raises(CompgenError, match='has a sentence for these recordings'):
+    with pytest.raises(CompgenError, match='Its rows name two 1'):
         read('file,episode,sentence\ntwo,1,b', [*one, two[0]])
     with pytest.raises(CompgenError, match='bag or file column must name one of 2'):
         read('episode,sentence\n1,b', one + two)
@@ -127,29 +131,27 @@ def test_rewriting_keeps_everything_else(tmp_path, videos):
         encoding='cp1252',
     )
     table = LabelTable(path, videos)
-    first, *rest = table.rows
-    table.save(
-        [
-            dataclasses.replace(first, end=2.125, failed=True),
-            *rest,
-            Row(videos[1], description='=b'),
-        ]
-    )
+    [first] = table.actions
+    added = Action(0, 6, '=b', recording=videos[1].name, columns={'Who': '@Al', 'Gain': '-2'})
+    path.chmod(0o600)
+    table.save([first.replace(end=2.125, outcome=FAILED), added])
+    assert path.stat().st_mode & 0o777 == 0o600
+    a, b = (os.path.relpath(video.path, tmp_path) for video in videos)
     assert list(csv.reader(path.open(encoding='utf-8-sig'), delimiter=';')) == [
         ['Trial 3'],
-        ['file', 'Who', 'start', 'end', 'sentence', 'outcome'],
-        ['a.mp4', 'Zoë', '1,50', '2,1250', 'Shook it.', 'failed'],
-        ['other.mp4', 'Al', '0:01', '0:02', 'x', ''],
-        ['a.mp4', 'Al', 'soon', '', '', ''],
-        ['./b.mp4', '', '', '', "'=b", ''],
+        ['file', 'Who', 'start', 'end', 'sentence', 'outcome', 'Gain'],
+        [a, 'Zoë', '1,50', '2,1250', 'Shook it.', 'failed', ''],
+        ['other.mp4', 'Al', '0:01', '0:02', 'x', '', ''],
+        ['a.mp4', 'Al', 'soon', '', '', '', ''],
+        [b, "'@Al", '', '', "'=b", '', '-2'],
     ]
 
 
 def test_the_stored_dataset_and_its_label_file_open():
     sources = open_sources([STORED / 'dataset'])
     for path in (None, STORED / 'dataset-labels.csv'):
-        store = open_store(path, sources, ())
-        assert [store.annotations(source, ()) for source in sources] == [
+        store = open_store(path, sources, (), trust_model_labels=True)
+        assert [list(map(bare, store.annotations(source, ()))) for source in sources] == [
             [Action(0, 1, 'went home')],
             [Action(0.2, 0.7, 'opened the drawer', FAILED, 'model-labelled', 0.9)],
         ]
@@ -160,9 +162,12 @@ def test_any_rows_read_back_and_damage_gives_a_result_or_our_own_error(tmp_path,
     rng = random.Random(seed)
     for number in range(60):
         text = ''.join(rng.choices('ab\',;"=-+é取|\\', k=rng.randint(1, 6)))
-        rows = [Row(videos[0], 1.2, 2.125, text, True), Row(videos[1], None, None, 'c')]
+        rows = [
+            Action(1.2, 2.125, text + 'z', FAILED, recording=videos[0].name),
+            Action(0, 6, 'c', recording=videos[1].name),
+        ]
         write_new_table(path := tmp_path / f'{number}.csv', videos, rows)
-        assert [dataclasses.replace(r, number=0) for r in LabelTable(path, videos).rows] == rows
+        assert [row.replace(columns={}) for row in LabelTable(path, videos).actions] == rows
         data = bytearray(path.read_bytes())
         for _ in range(rng.randint(1, 5)):
             place = rng.randrange(len(data))

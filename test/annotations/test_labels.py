@@ -7,7 +7,7 @@ import pytest
 from helpers import ramp, times
 
 from compgen_ros.annotations.label_file import LabelFile
-from compgen_ros.annotations.label_table import Row, write_new_table
+from compgen_ros.annotations.table import write_new_table
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY
@@ -21,7 +21,10 @@ from compgen_ros.sources.rosbag.writer import BagWriter
 
 BAG = BagSource(Bag(Path('day1/bag'), []), Selection())
 PLAIN = 'start,end,sentence\n1.5,3.25,picked up red cup\n4,5,\n1006.5,1008,nothing\n'
-LABELS = [Action(1.5, 3.25, 'picked up red cup'), Action(1006.5, 1008, 'nothing')]
+LABELS = [
+    Action(1.5, 3.25, 'picked up red cup', recording=BAG.name),
+    Action(1006.5, 1008, 'nothing', recording=BAG.name),
+]
 
 
 def read(tmp_path, data, bags=(BAG,)):
@@ -72,7 +75,7 @@ def test_several_bags_need_the_bag_column(tmp_path):
     write_new_table(
         path := tmp_path / 'two.csv',
         bags,
-        [Row(b, 1, 2 + i, 'nothing') for i, b in enumerate(bags)],
+        [Action(1, 2 + i, 'nothing', recording=b.name) for i, b in enumerate(bags)],
     )
     assert [
         LabelFile(path, bags, PAPER_VOCABULARY).annotations(bag, ())[0].end for bag in bags
@@ -80,12 +83,14 @@ def test_several_bags_need_the_bag_column(tmp_path):
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
-    bag = BagSource(Bag(Path('=1+1'), []), Selection())
-    write_new_table(path := tmp_path / 'labels.csv', [bag], [Row(bag, 1, 2, '=sum')])
+    bag = BagSource(Bag(tmp_path / '=1+1', []), Selection())
+    write_new_table(
+        path := tmp_path / 'labels.csv', [bag], [Action(1, 2, '=sum', recording=bag.name)]
+    )
     [row] = csv.DictReader(path.open(encoding='utf-8-sig'))
     assert (row['sentence'], row['bag']) == ("'=sum", './=1+1')
     words = SlotVocabulary((Slot('verb', 'motion', ('=sum',)),))
-    assert LabelFile(path, [bag], words).annotations(bag, ()) == [Action(1, 2, '=sum')]
+    assert LabelFile(path, [bag], words).annotations(bag, ())[0].sentence == '=sum'
 
 
 def test_a_spoken_label_belongs_to_the_action_in_progress_or_the_last(tmp_path, cli):

@@ -1,0 +1,174 @@
+"""What the columns of a label file mean, under the headings that people and their tools give."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from compgen_ros.annotations.spreadsheet import Sheet
+from compgen_ros.core.action import FAILED, IDLE, SUCCEEDED, UNKNOWN
+from compgen_ros.core.errors import CompgenError
+
+HEADINGS = {
+    'sentence': ('sentence', 'behavior', 'behaviour', 'label', 'annotation', 'caption', 'subtask'),
+    'instruction': ('instruction',),
+    'file': (
+        *('file', 'bag', 'video', 'recording', 'path', 'filename', 'file name', 'file path'),
+        *('media file', 'media file name', 'media file path'),
+    ),
+    'episode': ('episode', 'episode index'),
+    'outcome': (
+        *('outcome', 'success', 'succeeded', 'successful', 'is success', 'passed', 'worked'),
+        *('failed', 'failure', 'fail', 'is failure', 'result', 'status'),
+    ),
+    **{name: (name,) for name in ('start', 'end', 'source', 'confidence', 'format')},
+}
+"""For each meaning, its headings, of which the first that a file has is read."""
+
+_BOUNDS = {
+    'start': {'start', 'begin', 'from', 'onset'},
+    'end': {'end', 'stop', 'to', 'offset', 'finish', 'until'},
+}
+_SECONDS = {'time', 'timestamp', 't', 'in', 's', 'sec', 'secs', 'seconds', 'hh', 'mm', 'ss'}
+_MILLISECONDS = {'ms', 'msec', 'milliseconds'}
+_LIKE_TIME = re.compile(r'\b(start|begin|onset|end\b|stop|t0|t1)|^(time|timestamp|frames?)( s)?$')
+_LIKE_OUTCOME = re.compile(r'succe|fail|outcome|result|status|verdict|\b(pass|ok|done|reward)\b')
+_NUMBER = re.compile(r"-?\d[\d\s.,:']*s?")
+
+_YES, _NO = {'true', '1', 'yes', 'y', 't', 'x', '✓'}, {'false', '0', 'no', 'n', 'f', '✗'}
+_OUTCOMES = {
+    **dict.fromkeys((SUCCEEDED, 'success', 'successful', 'pass', 'passed', 'ok'), SUCCEEDED),
+    **dict.fromkeys((FAILED, 'failure', 'fail', 'unsuccessful', 'aborted'), FAILED),
+    IDLE: IDLE,
+    UNKNOWN: UNKNOWN,
+}
+
+
+def words_of(heading: str) -> str:
+    """A heading as lower-case words, so that "Start (s)" and "start_s" are the same."""
+    return ' '.join(re.findall(r'[^\W_]+', heading.lower()))
+
+
+def _answer(cell: str) -> str:
+    return re.sub(r'[.,]0*$', '', cell.lower())
+
+
+class Columns:
+    """Where each meaning stands in a sheet. The columns that have none are the user's own."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._names = sheet, [words_of(heading) for heading in sheet.header]
+        self.places: dict[str, int] = {}
+        for meaning, headings in HEADINGS.items():
+            if name := next((name for name in headings if name in self._names), None):
+                if self._names.count(name) > 1:
+                    raise CompgenError(f'it has the column {name} twice')
+                self.places[meaning] = self._names.index(name)
+        for meaning, marks in _BOUNDS.items():
+            for place, name in enumerate(self._names):
+                rest = set(name.split()) - _SECONDS - _MILLISECONDS
+                if len(rest) == 1 and rest <= marks and self._holds(place, _NUMBER.fullmatch):
+                    self.places.setdefault(meaning, place)
+        self.outcomes = self._outcome_places()
+        """All the columns that state the outcome, and so must agree."""
+        self._refuse_unread()
+
+    @property
+    def own(self) -> dict[str, int]:
+        """The place of each of the user's own columns, by a heading that no other has."""
+        taken, own = {*self.places.values(), *self.outcomes}, {}
+        for place, heading in enumerate(self._sheet.header):
+            if place not in taken:
+                unique = heading and heading not in self._sheet.header[:place]
+                own[heading if unique else f'{heading} ({place + 1})'.strip()] = place
+        return own
+
+    def seconds_per_unit(self, meaning: str) -> float:
+        """Of `start` or `end`. In "ss.msec", the milliseconds are only the decimals."""
+        words = set(self._names[self.places[meaning]].split()) if meaning in self.places else set()
+        return 1e-3 if words & _MILLISECONDS and 'ss' not in words else 1.0
+
+    def read_outcome(self, cells: Sequence[str]) -> str:
+        """A row's outcome, or '' if it states none."""
+        stated = {self._outcome(place, cells[place]) for place in self.outcomes if cells[place]}
+        if len(stated) > 1:
+            raise CompgenError(f'the columns {self._listed(self.outcomes)} disagree')
+        return stated.pop() if stated else ''
+
+    @property
+    def blank_is_success(self) -> bool:
+        """An empty `outcome` or `failed` cell means success; an empty `success` may mean either."""
+        return not self.outcomes or not all(map(self._asks_success, self.outcomes))
+
+    def outcome_cell(self, place: int, outcome: str) -> str:
+        """An outcome as it is written in one of the `outcomes` columns."""
+        name = self._names[place]
+        if outcome in (SUCCEEDED, FAILED) and (self._asks_success(place) or 'fail' in name):
+            return str((outcome == FAILED) == ('fail' in name)).upper()
+        return outcome
+
+    def _asks_success(self, place: int) -> bool:
+        return not re.search('outcome|result|status|fail', self._names[place])
+
+    def _outcome(self, place: int, cell: str) -> str:
+        answer = _answer(cell)
+        if answer in _YES | _NO and (answer != 'x' or 'fail' in self._names[place]):
+            return FAILED if (answer in _YES) == ('fail' in self._names[place]) else SUCCEEDED
+        if answer not in _OUTCOMES:
+            raise CompgenError(
+                f'{self._sheet.header[place]} is "{cell}", but must be {SUCCEEDED} or {FAILED}, or '
+                'true or false'
+                + ('' if 'outcome' in self._names else '. If that is no outcome, rename the column')
+            )
+        return _OUTCOMES[answer]
+
+    def _outcome_places(self) -> list[int]:
+        if (first := self.places.get('outcome')) is None:
+            return []
+        others = [
+            place
+            for place, name in enumerate(self._names)
+            if place != first
+            and name in HEADINGS['outcome'][:-2]  # beside an outcome, a status is something else
+            and self._holds(place, self._is_outcome, all)
+        ]
+        return [first, *others]
+
+    @staticmethod
+    def _is_outcome(cell: str) -> bool:
+        return _answer(cell) in {*_YES, *_NO, *_OUTCOMES}
+
+    def _refuse_unread(self) -> None:
+        """To pass over an outcome or a time would teach failures as successes, or wrong spans."""
+        bounds = [self.places[name] for name in _BOUNDS if name in self.places]
+        if len(bounds) == 1:
+            raise CompgenError(
+                f'it has the column {self._listed(bounds)}, but not both a start and an end'
+            )
+        for place in self.own.values():
+            name, heading = self._names[place], self._sheet.header[place]
+            timed = _LIKE_TIME.search(name) or set(name.split()) & {'from', 'to'}
+            if not bounds and timed and self._holds(place, _NUMBER.fullmatch, all):
+                raise CompgenError(
+                    f'the column "{heading}" looks like a time, and cannot be read as one. Give '
+                    'seconds under start and end; leave those two empty for whole recordings'
+                )
+            named = _LIKE_OUTCOME.search(name) and self._holds(place, self._is_outcome, all)
+            worded = self._holds(place, lambda cell: _OUTCOMES.get(_answer(cell)) == FAILED)
+            if not self.outcomes and (named or worded):
+                raise CompgenError(
+                    f'the column "{heading}" looks like an outcome. If it is, call it success, '
+                    'failed or outcome; if not, add a column outcome, which may be empty'
+                )
+
+    def _holds(
+        self,
+        place: int,
+        test: Callable[[str], object],
+        among: Callable[[Iterable[object]], bool] = any,
+    ) -> bool:
+        filled = [cells[place] for cells in self._sheet.rows.values() if cells[place]]
+        return bool(filled) and among(map(test, filled))
+
+    def _listed(self, places: Iterable[int]) -> str:
+        return ' and '.join(f'"{self._sheet.header[place]}"' for place in places)
