@@ -168,3 +168,19 @@ def test_instructions_and_checks_need_no_sentence(lab):
     assert told == [('wipe it', 'act'), ('wipe it', 'dp')]
     [check] = read_checks(path, sources, trust_model_labels=False)
     assert (check.recording, check.outcome) == (sources[1].name, FAILED)
+
+
+def test_the_stored_file_of_format_3_opens_whole():
+    sources = open_sources([ROOT / 'test/stored/0.2/dataset'])
+    accepted, guessed = LabelTable(ROOT / 'test/stored/0.3/labels.csv', sources).actions
+    assert (accepted.verbatim, accepted.source, accepted.confidence) == (
+        'Went home.',
+        'accepted',
+        0.8,
+    )
+    assert (accepted.episode, accepted.end, accepted.columns['policy']) == (0, 1, 'act')
+    assert (guessed.guess, guessed.outcome, guessed.is_label) == (
+        'opened the drawer',
+        'unknown',
+        False,
+    )
