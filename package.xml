@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>compgen_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>A robot arm that says what it just did: live action captions for ROS 2.</description>
   <maintainer email="maintainers@users.noreply.compgenros.example">The compgen_ros maintainers</maintainer>
   <license>MIT</license>

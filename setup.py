@@ -21,7 +21,7 @@ def shared(folder: str) -> list[tuple[str, list[str]]]:
 
 setup(
     name=NAME,
-    version='0.2.0',
+    version='0.3.0',
     description='A robot arm that says what it just did: live action captions for ROS 2.',
     license='MIT',
     maintainer='The compgen_ros maintainers',

@@ -1,3 +1,3 @@
 """A robot arm that says what it just did."""
 
-__version__ = '0.2.0'
+__version__ = '0.3.0'

@@ -16,7 +16,12 @@ from compgen_ros import __version__
 from compgen_ros.cli.verbs import VERBS
 from compgen_ros.nodes import settings
 
-PAGES = [ROOT / 'README.md', *(ROOT / 'docs').glob('*.md'), ROOT / 'models/tabletop/README.md']
+PAGES = [
+    ROOT / 'README.md',
+    ROOT / 'CHANGELOG.md',
+    *(ROOT / 'docs').glob('*.md'),
+    ROOT / 'models/tabletop/README.md',
+]
 REFERENCE = (ROOT / 'docs' / 'reference.md').read_text()
 BLOCKS = re.findall(r'```bash\n(.*?)```', PAGES[0].read_text(), re.DOTALL)
 
@@ -28,14 +33,12 @@ def bash(script, folder, **variables):
     return subprocess.check_output(['bash', '-ec', script], cwd=folder, env=environment, text=True)
 
 
-def test_the_two_commands():
+def test_the_demo_command():
     if not Path(sys.prefix, 'test.installed').exists():
         pytest.skip('outside `make test`, this would install a whole environment')
-    demo, test = BLOCKS[0].splitlines()
-    out = bash(demo, ROOT, ARGS='--episodes 2 --speed 5 --no-window', VENV=sys.prefix)
-    assert re.search(r'^2 actions, \d captions', out, re.MULTILINE)
-    plan = bash(test, ROOT, MAKEFLAGS='--dry-run', VENV=sys.prefix)  # it is running already
-    assert re.search('ruff check.*mypy.*pytest', plan, re.DOTALL)
+    demo = BLOCKS[0].splitlines()[0]
+    out = bash(demo, ROOT, ARGS='--episodes 2 --seed 3 --speed 5 --no-window', VENV=sys.prefix)
+    assert re.search(r'^2 actions, 2 captions, 2 correct', out, re.MULTILINE), out
 
 
 def test_the_offline_commands(tmp_path):
@@ -43,7 +46,12 @@ def test_the_offline_commands(tmp_path):
         pytest.skip('in a workspace, the command is `ros2 run compgen_ros compgen-ros`')
     (tmp_path / '.venv').symlink_to(sys.prefix)
     [block] = [block for block in BLOCKS if 'compgen-ros' in block]
-    assert re.search(r'^sentences .* of 10$', bash(block, tmp_path), re.MULTILINE)
+    out = bash(block, tmp_path)
+    assert (
+        len(re.findall(r'^ +[\d.]+ +[\d.]+  pushed (left|right) \w+ \w+', out, re.MULTILINE)) >= 9
+    )
+    assert float(re.search(r'^sentences\D+([\d.]+)%.* of 10', out, re.MULTILINE)[1]) >= 90
+    assert '<html' in (tmp_path / 'runs/report/index.html').read_text()
 
 
 def verb_parser(name):
@@ -58,8 +66,12 @@ def test_commands_parse_and_links_lead_somewhere(page):
     lines = text.replace('\\\n', '')
     for verb, rest in re.findall(r'^compgen-ros ([\w-]+)([^#\n]*)', lines, re.MULTILINE):
         assert verb_parser(verb).parse_args(rest.split())
-    for link in re.findall(r'\]\((?!http)([^)#]+)', text):
-        assert (page.parent / link).exists()
+    for link, anchor in re.findall(r'\]\((?!http)([^)#]*)#?([^)]*)\)', text):
+        target = page.parent / link if link else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r'^#+ (.*)', target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r'[^\w -]', '', title).replace(' ', '-') for title in titles]
 
 
 def test_the_reference_has_every_parameter_verb_and_option():
