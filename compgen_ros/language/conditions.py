@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.slots import APPEARANCE, MOTION, Slot, SlotVocabulary
+from compgen_ros.language.vocabulary import APPEARANCE, MOTION, Slot, Vocabulary
 
 # In the authors' order, so that a word's index means the same in their files.
 PUT_DOWN, PICKED_UP, PUSHED_LEFT, PUSHED_RIGHT = ACTIONS = (
@@ -20,7 +20,7 @@ COLOURS = ('red', 'green', 'blue', 'yellow', 'white', 'brown')
 AUTHORS_WORDS = (*ACTIONS, *OBJECTS, *COLOURS)
 PAPER_JOINTS = tuple(f'mp_joint{number}' for number in range(1, 7))
 
-PAPER_VOCABULARY = SlotVocabulary(
+PAPER_VOCABULARY = Vocabulary.from_slots(
     (
         Slot('action', MOTION, ACTIONS),
         Slot('colour', APPEARANCE, COLOURS),

@@ -1,15 +1,18 @@
-"""The sentences that a model can say, whatever their structure."""
+"""The sentences that a model can say."""
 
 from __future__ import annotations
 
+import difflib
+import functools
 import unicodedata
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.language.forms import FULL_STOPS, Form, Variable
 
-FULL_STOPS = ' .\u3002\u0964'
+MOTION, APPEARANCE = 'motion', 'appearance'
 MAX_SENTENCE = 500
 """Characters."""
 
@@ -36,26 +39,141 @@ def check_length(sentence: str) -> str:
     return sentence
 
 
-class Vocabulary(ABC):
-    """A set of sentences. Their variable parts are words, each in a role such as `colour`."""
+@dataclass(frozen=True)
+class Slot:
+    """One place in a sentence. `kind` says whether motion or appearance decides its word."""
+
+    name: str
+    kind: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The forms that a model can say, and every word of each category."""
+
+    forms: tuple[Form, ...]
+    categories: Mapping[str, tuple[str, ...]]
+    slots: tuple[Slot, ...] = ()
+    """If it is a single form of words in a row, as the trained networks need, its variables."""
+
+    @classmethod
+    def from_slots(cls, slots: Sequence[Slot]) -> Vocabulary:
+        """One form, in which each slot is a category of its own."""
+        parts: list[str | Variable] = []
+        for slot in slots:
+            parts += [' ', Variable(slot.name, slot.name, slot.words)]
+        return cls((Form(tuple(parts[1:])),), {s.name: s.words for s in slots}, tuple(slots))
 
     @property
-    @abstractmethod
+    def sizes(self) -> list[int]:
+        """The number of words in each slot. A network that has an output for each asks for it."""
+        if not self.slots:
+            raise CompgenError(
+                'This architecture needs a vocabulary of slots, and this one has sentence forms. '
+                'Rewrite it under "slots:", or choose another --arch.'
+            )
+        return [len(slot.words) for slot in self.slots]
+
+    def indices(self, sentence: str) -> tuple[int, ...]:
+        """The number of a sentence's word in each slot."""
+        words = self.words(sentence)
+        return tuple(slot.words.index(words[slot.name]) for slot in self.slots)
+
+    def sentence(self, indices: Sequence[int]) -> str:
+        """The sentence that has these `indices`."""
+        return ' '.join(slot.words[i] for slot, i in zip(self.slots, indices, strict=True))
+
+    @property
     def roles(self) -> dict[str, tuple[str, ...]]:
-        """The words that can fill each role. A word may be a phrase."""
+        """The words that each role takes, in any form."""
+        roles: dict[str, tuple[str, ...]] = {}
+        for variable in (v for form in self.forms for v in form.variables):
+            known = roles.get(variable.role, ())
+            roles[variable.role] = tuple(dict.fromkeys((*known, *variable.words)))
+        return roles
 
-    @abstractmethod
-    def words(self, sentence: str) -> dict[str, str]:
-        """A sentence's word in each role that it has, or an error that suggests the nearest."""
+    def find(self, sentence: str) -> tuple[int, tuple[str, ...]] | None:
+        """Like `parse`, but give None for a sentence that no form allows."""
+        text = normalise(sentence)
+        for index, form in enumerate(self.forms):
+            if (words := form.match(text)) is not None:
+                return index, words
+        return None
 
-    @abstractmethod
+    def parse(self, sentence: str) -> tuple[int, tuple[str, ...]]:
+        """Give the index of the first form that allows a sentence, and its variables' words."""
+        if (found := self.find(sentence)) is None:
+            explain = self._explain_slots if self.slots else self._explain_forms
+            text = normalise(sentence)
+            raise CompgenError(f'"{text}": {explain(text)}')
+        return found
+
     def allows(self, sentence: str) -> bool:
         """Whether a sentence can be said."""
+        return self.find(sentence) is not None
 
-    @abstractmethod
+    def words(self, sentence: str) -> dict[str, str]:
+        """Give the word in each role of a sentence. A plain class has no roles."""
+        index, words = Vocabulary.parse(self, sentence)
+        return {v.role: word for v, word in zip(self.forms[index].variables, words, strict=True)}
+
     def sentences(self) -> Iterator[str]:
-        """Everything that can be said."""
+        """Every sentence that can be said, once each."""
+        for index, form in enumerate(self.forms):
+            for text in map(form.fill, form.fillings()):
+                if all(earlier.match(text) is None for earlier in self.forms[:index]):
+                    yield text
 
-    @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What its YAML holds, with the version under `format`."""
+        """Give the plain data of a vocabulary file."""
+        if self.slots:
+            slots = [{'name': s.name, 'kind': s.kind, 'words': list(s.words)} for s in self.slots]
+            return {'format': 1, 'slots': slots}
+        return {
+            'format': 2,
+            'categories': {name: list(words) for name, words in self.categories.items()},
+            'forms': [self._write_form(form) for form in self.forms],
+        }
+
+    def _write_form(self, form: Form) -> str | dict[str, Any]:
+        only = {
+            v.role: list(v.words) for v in form.variables if v.words != self.categories[v.category]
+        }
+        options = {
+            key: value for key, value in [('only', only), ('repeats', form.repeats)] if value
+        }
+        return {'form': str(form), **options} if options else str(form)
+
+    def _explain_slots(self, text: str) -> str:
+        rest = text.split()
+        for slot in self.slots:
+            typed = {word: ' '.join(rest[: len(word.split())]) for word in slot.words}
+            word = max(typed, key=lambda word: (_similarity(typed[word], word), len(word)))
+            choices = f'(one of: {", ".join(slot.words)})'
+            if not rest:
+                return f'the {slot.name} is missing {choices}'
+            if typed[word] != word:
+                return f'unknown {slot.name} "{typed[word]}"; the nearest is "{word}" {choices}'
+            rest = rest[len(word.split()) :]
+        return f'"{" ".join(rest)}" is left over after the {slot.name}'
+
+    def _explain_forms(self, text: str) -> str:
+        nearest = max(
+            (form.nearest(text) for form in self.forms), key=functools.partial(_similarity, text)
+        )
+        if nearest == text:
+            return 'its form does not allow the same word twice (see "repeats")'
+        typed, known = text.split(), nearest.split()
+        edits = difflib.SequenceMatcher(None, typed, known).get_opcodes()
+        swaps = [
+            f'"{" ".join(known[j:m])}" for "{" ".join(typed[i:n])}"'
+            for edit, i, n, j, m in edits
+            if edit == 'replace'
+        ]
+        hint = f', with {" and ".join(swaps)}' if swaps and len(edits) > 1 else ''
+        return f'no sentence form allows it; the nearest is "{nearest}"{hint}'
+
+
+def _similarity(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first, second).ratio()

@@ -1,26 +1,34 @@
-"""Reads a vocabulary in any of its formats."""
+"""Reads and writes vocabulary files."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.text_files import read_yaml
-from compgen_ros.language.forms import FormVocabulary
-from compgen_ros.language.slots import SlotVocabulary
-from compgen_ros.language.vocabulary import Vocabulary
+from compgen_ros.formats.schema import validate
+from compgen_ros.formats.vocabulary import FormEntry, FormsFile, SlotEntry, SlotsFile
+from compgen_ros.language.forms import Form, Variable
+from compgen_ros.language.vocabulary import (
+    Slot,
+    Vocabulary,
+    check_length,
+    normalise,
+    normalise_word,
+)
 
 _log = logging.getLogger(__name__)
-_FORMATS: dict[str, Callable[[Any], Vocabulary]] = {
-    '1': SlotVocabulary.from_dict,
-    '2': FormVocabulary.from_dict,
-}
+# A variable is <role> or <role:category>. A backslash makes the next character plain text.
+_PART = re.compile(r'<([^<>:]+)(?::([^<>:]+))?>|((?:\\.|[^<>\\])+)|(.)')
 _GUIDE = """\
 # The sentences that this model can say. To correct them, edit a copy of this file, and train again
 # with --vocabulary COPY. In a form, <name> stands for a word of the category `name`, and
@@ -31,9 +39,13 @@ _GUIDE = """\
 def vocabulary_from_dict(data: Any) -> Vocabulary:
     """From parsed YAML. Without a version, it is format 2 if it has forms, and otherwise 1."""
     version = str(data.get('format', 1 + ('forms' in data))) if isinstance(data, dict) else '1'
-    if version not in _FORMATS:
+    if version == '1':
+        return _read_slots(validate(SlotsFile, data).slots)
+    if version != '2':
         raise CompgenError(f'format {version} is unknown; update compgen_ros')
-    return _FORMATS[version](data)
+    file = validate(FormsFile, data)
+    categories = {normalise(name): _read_words(name, w) for name, w in file.categories.items()}
+    return Vocabulary(tuple(_read_form(entry, categories) for entry in file.forms), categories)
 
 
 def load_vocabulary(path: Path) -> Vocabulary:
@@ -50,7 +62,64 @@ def load_vocabulary(path: Path) -> Vocabulary:
     return vocabulary
 
 
-def save_forms(path: Path, vocabulary: FormVocabulary) -> None:
+def save_forms(path: Path, vocabulary: Vocabulary) -> None:
     """Write a file for a person to read and correct."""
     text = yaml.safe_dump(vocabulary.to_dict(), allow_unicode=True, sort_keys=False, width=1000)
-    replace_file(path, (_GUIDE + text).encode())
+    replace_file(path, (text if vocabulary.slots else _GUIDE + text).encode())
+
+
+def _read_words(name: str, words: Iterable[str]) -> tuple[str, ...]:
+    counts = Counter(check_length(normalise_word(word)) for word in words)
+    for word, count in counts.items():
+        if not word or count > 1:
+            raise CompgenError(f'{name}: the word "{word}" is empty or repeated')
+    return tuple(counts)
+
+
+def _read_slots(entries: Sequence[SlotEntry]) -> Vocabulary:
+    if len({entry.name for entry in entries}) < len(entries):
+        raise CompgenError('two slots have the same name')
+    slots = []
+    for entry in entries:
+        typed = map(normalise, entry.words) if entry is entries[-1] else entry.words
+        if NOTHING in (words := _read_words(f'slot {entry.name}', typed)):
+            raise CompgenError(f'slot {entry.name}: the word "{NOTHING}" is reserved')
+        slots.append(Slot(entry.name, entry.kind, words))
+    return Vocabulary.from_slots(slots)
+
+
+def _read_form(entry: FormEntry, categories: Mapping[str, tuple[str, ...]]) -> Form:
+    text = check_length(normalise(entry.form))
+    try:
+        if text in ('', NOTHING):
+            raise CompgenError('a form may not be empty or the reserved word')
+        only = {normalise(role): _read_words(role, words) for role, words in entry.only.items()}
+        form = Form(tuple(_read_parts(text, categories, only)), entry.repeats)
+        roles = [variable.role for variable in form.variables]
+        if len(set(roles)) < len(roles):
+            raise CompgenError('two variables have the same role; write one as <other:category>')
+        if stray := set(only) - set(roles):
+            raise CompgenError(f'"only" names {min(stray)}, which is not one of its variables')
+        if next(form.fillings(), None) is None:
+            raise CompgenError('it has too few words to fill its variables with different ones')
+    except CompgenError as error:
+        raise CompgenError(f'form "{text}": {error}') from error
+    return form
+
+
+def _read_parts(
+    text: str, categories: Mapping[str, tuple[str, ...]], only: Mapping[str, tuple[str, ...]]
+) -> Iterator[str | Variable]:
+    for role, category, literal, stray in _PART.findall(text):
+        if stray:
+            raise CompgenError(f'"{stray}" is not part of a <variable>; write \\{stray} to keep it')
+        if literal:
+            yield re.sub(r'\\(.)', r'\1', literal)
+            continue
+        role, category = role.strip(), (category or role).strip()
+        if category not in categories:
+            raise CompgenError(f'there is no category "{category}" under "categories:"')
+        words = only.get(role, categories[category])
+        if foreign := set(words) - set(categories[category]):
+            raise CompgenError(f'"{min(foreign)}" is not in the category {category}')
+        yield Variable(role, category, words)

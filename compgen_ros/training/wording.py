@@ -10,7 +10,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.forms import FormVocabulary, as_forms
 from compgen_ros.language.induction import induce
 from compgen_ros.language.spelling import near_duplicates
 from compgen_ros.language.vocabulary import Vocabulary
@@ -21,7 +20,7 @@ _SHOWN = 30
 _MOST_PLAIN = 1000
 
 
-def learn_vocabulary(sentences: Sequence[str], base: Vocabulary | None) -> FormVocabulary:
+def learn_vocabulary(sentences: Sequence[str], base: Vocabulary | None) -> Vocabulary:
     """Work the forms out of the labels, keeping those of `base`, and show them."""
     for rare, common in near_duplicates(sentences)[:_SHOWN]:
         _log.warning(
@@ -30,7 +29,7 @@ def learn_vocabulary(sentences: Sequence[str], base: Vocabulary | None) -> FormV
             rare,
             common,
         )
-    vocabulary = induce(sentences, as_forms(base) if base else None)
+    vocabulary = induce(sentences, base)
     if len(vocabulary.forms) > _MOST_PLAIN:
         raise CompgenError(
             f'The labels have {len(vocabulary.forms)} sentence forms, and the limit is '

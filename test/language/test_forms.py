@@ -5,7 +5,7 @@ import yaml
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.forms import FormVocabulary
+from compgen_ros.language.vocabulary_file import vocabulary_from_dict
 
 TEXT = r"""
 format: 2
@@ -21,7 +21,7 @@ forms:
 
 
 def read(text):
-    return FormVocabulary.from_dict(yaml.load(text, yaml.BaseLoader))
+    return vocabulary_from_dict(yaml.load(text, yaml.BaseLoader))
 
 
 def test_a_sentence_gives_its_form_and_words():
@@ -45,9 +45,12 @@ def test_a_saved_vocabulary_reads_back_the_same():
     assert read(yaml.safe_dump(read(TEXT).to_dict())) == read(TEXT)
 
 
-def test_slots_become_one_form_with_the_same_sentences():
-    converted = FormVocabulary.from_slots(PAPER_VOCABULARY.slots)
-    assert list(converted.sentences()) == list(PAPER_VOCABULARY.sentences())
+def test_slots_are_one_form_whose_words_are_numbered():
+    assert [str(form) for form in PAPER_VOCABULARY.forms] == ['<action> <colour> <object>']
+    assert PAPER_VOCABULARY.indices('Picked up blue apple.') == (1, 2, 0)
+    assert PAPER_VOCABULARY.sentence((1, 2, 0)) == 'picked up blue apple'
+    with pytest.raises(CompgenError, match='needs a vocabulary of slots'):
+        _ = read(TEXT).sizes
 
 
 @pytest.mark.parametrize(
@@ -59,7 +62,7 @@ def test_slots_become_one_form_with_the_same_sentences():
         ('[lid]', '[box]', '"box" is not in the category'),
         ('{thing: ', '{other: ', 'not one of its variables'),
         ('Lime, ', 'lid, ', '"lid" is empty or repeated'),
-        ('categories', 'category', 'the key "category"'),
+        ('categories', 'category', r'unknown key category \(is it categories'),
     ],
 )
 def test_a_slip_in_a_correction_is_named(old, new, cause):

@@ -7,9 +7,9 @@ import yaml
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY, curriculum
-from compgen_ros.language.forms import FormVocabulary
 from compgen_ros.language.induction import induce
 from compgen_ros.language.spelling import near_duplicates
+from compgen_ros.language.vocabulary_file import vocabulary_from_dict
 
 THINGS = ['lime', 'lime soda', 'cherry soda', 'red tea box', 'green tea box', 'red mug', 'brush']
 KITCHEN = ['lift {0}', 'slide {0} towards {1}', 'tip {0} over', 'lift {0} off the rack and wave it']
@@ -106,8 +106,7 @@ def test_new_labels_extend_old_forms_and_add_new_ones():
 
 
 def test_slots_learn_a_word_and_do_not_swallow_another_sentence():
-    old = FormVocabulary.from_slots(PAPER_VOCABULARY.slots)
-    new = induce(['pushed left red pear', 'rang the bell'], old)
+    new = induce(['pushed left red pear', 'rang the bell'], PAPER_VOCABULARY)
     assert new.words('put down blue pear')['object'] == 'pear'
     assert new.words('rang the bell') == {}
     assert len(list(new.sentences())) == 4 * 6 * 10 + 1
@@ -132,7 +131,7 @@ def test_any_labels_can_be_said_saved_and_extended(seed):
     new = induce(second, old)
     assert all(map(old.find, first))
     assert all(map(new.find, [*second, *old.sentences()]))
-    assert FormVocabulary.from_dict(yaml.safe_load(yaml.safe_dump(new.to_dict()))) == new
+    assert vocabulary_from_dict(yaml.safe_load(yaml.safe_dump(new.to_dict()))) == new
 
 
 def test_slips_are_pointed_out_and_different_words_are_not():

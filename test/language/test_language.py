@@ -81,8 +81,8 @@ def test_phrases_may_begin_alike_and_yaml_keywords_stay_words(tmp_path):
 @pytest.mark.parametrize(
     ('text', 'complaint'),
     [
-        ('[]', 'expected "slots:"'),
-        ('slots: [{name: a, kind: colour, words: [x]}]', 'not motion or appearance'),
+        ('[]', 'should be a mapping'),
+        ('slots: [{name: a, kind: colour, words: [x]}]', 'should be .motion. or .appearance'),
         ('slots: [{name: a, kind: motion, words: [x, X]}]', 'repeated'),
         ('slots: [{name: a, kind: motion, words: [nothing]}]', 'reserved'),
         ('format: 9\nslots: [{name: a, kind: motion, words: [x]}]', 'format 9'),

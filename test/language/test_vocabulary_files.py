@@ -9,7 +9,7 @@ from helpers import ROOT
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.text_files import read_yaml
 from compgen_ros.language.induction import induce
-from compgen_ros.language.slots import Slot, SlotVocabulary
+from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.language.vocabulary_file import load_vocabulary, save_forms
 from compgen_ros.training.wording import check_forgetting, learn_vocabulary
 
@@ -95,7 +95,7 @@ def test_the_forms_and_the_slips_are_shown(caplog):
 
 def test_fine_tuning_that_would_forget_is_refused_or_warned_of(tmp_path, caplog):
     (tmp_path / 'training.json').write_text(json.dumps({'sentences': dict.fromkeys('abc', 9)}))
-    vocabulary = SlotVocabulary((Slot('task', 'motion', tuple('abcd')),))
+    vocabulary = Vocabulary.from_slots((Slot('task', 'motion', tuple('abcd')),))
     with pytest.raises(CompgenError, match='no example of "a", "b", "c"'):
         check_forgetting(tmp_path, vocabulary, ['d'])
     check_forgetting(tmp_path, vocabulary, list('abcd'))

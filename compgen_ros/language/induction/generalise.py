@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from compgen_ros.language.forms import Form, FormVocabulary, Variable
+from compgen_ros.language.forms import Form, Variable
 from compgen_ros.language.induction.grouping import Categories, Group, regroup
 from compgen_ros.language.induction.templates import Reading, Template
+from compgen_ros.language.vocabulary import Vocabulary
 
 WELL_SEEN = 3
 """A variable whose words were each labelled this often has probably shown all of them."""
@@ -28,10 +29,10 @@ def template_of(form: Form) -> Template:
 
 
 def build(
-    readings: Mapping[str, Reading], counts: Mapping[str, int], base: FormVocabulary | None
-) -> FormVocabulary:
+    readings: Mapping[str, Reading], counts: Mapping[str, int], base: Vocabulary | None
+) -> Vocabulary:
     """Make the vocabulary for `readings`, whose sentences were labelled `counts` times."""
-    base = base or FormVocabulary((), {})
+    base = base or Vocabulary((), {})
     old = {template_of(form): form for form in reversed(base.forms) if form.variables}
     extending = [reading for reading in readings.values() if reading.template in old]
     base = _extend(base, old, extending)
@@ -40,7 +41,7 @@ def build(
     return _name(groups, counts, base)
 
 
-def _extend(base: FormVocabulary, old: Mapping[Template, Form], readings: Group) -> FormVocabulary:
+def _extend(base: Vocabulary, old: Mapping[Template, Form], readings: Group) -> Vocabulary:
     """Add the new words that were read in the old forms."""
     added: dict[tuple[Form, Variable], list[str]] = {}
     categories = dict(base.categories)
@@ -65,7 +66,7 @@ def _extend(base: FormVocabulary, old: Mapping[Template, Form], readings: Group)
         for form in base.forms
         if form.variables
     )
-    return FormVocabulary(forms, categories)
+    return Vocabulary(forms, categories)
 
 
 def _union(first: Sequence[str], second: Collection[str]) -> tuple[str, ...]:
@@ -82,7 +83,7 @@ def _names(taken: Collection[str]) -> Iterator[str]:
         yield from (name for name in names if name not in taken)
 
 
-def _name(groups: list[Group], counts: Mapping[str, int], base: FormVocabulary) -> FormVocabulary:
+def _name(groups: list[Group], counts: Mapping[str, int], base: Vocabulary) -> Vocabulary:
     """Name the categories and roles, and decide which words each variable takes."""
     found = Categories(groups, list(base.categories.values()))
     fresh = _names({*base.categories, *base.roles})
@@ -111,7 +112,7 @@ def _name(groups: list[Group], counts: Mapping[str, int], base: FormVocabulary) 
             parts += [variable, literal]
         repeats = any(_repeats(variables, reading.words) for reading in group)
         forms.append(Form(tuple(part for part in parts if part), repeats))
-    return FormVocabulary(tuple(forms), categories)
+    return Vocabulary(tuple(forms), categories)
 
 
 def _widen(

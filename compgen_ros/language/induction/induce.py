@@ -9,12 +9,11 @@ from collections.abc import Iterable, Sequence
 
 from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.forms import FormVocabulary
 from compgen_ros.language.induction.generalise import build, template_of
 from compgen_ros.language.induction.search import Description, Readings, Search, gap_words
 from compgen_ros.language.induction.templates import Matcher, Reading, Template, touching
 from compgen_ros.language.induction.tokens import length, tokens
-from compgen_ros.language.vocabulary import normalise
+from compgen_ros.language.vocabulary import Vocabulary, normalise
 
 SEARCHED = 240
 """At most this many different sentences are searched; the others are fitted to what they show."""
@@ -23,7 +22,7 @@ SEARCHED = 240
 _VERB_LAST_SCRIPT = re.compile('[\u0900-\u0dff\u3040-\u309f\uac00-\ud7af]')
 
 
-def induce(sentences: Iterable[str], base: FormVocabulary | None = None) -> FormVocabulary:
+def induce(sentences: Iterable[str], base: Vocabulary | None = None) -> Vocabulary:
     """Find the forms and words of `sentences`. Every one of them can be said by the result.
 
     With `base`, the result also says all that `base` does, and keeps its categories and roles.
@@ -78,7 +77,7 @@ def _sample(sentences: Sequence[str]) -> tuple[list[str], list[str]]:
     return ordered[:SEARCHED], ordered[SEARCHED:]
 
 
-def _examples(base: FormVocabulary) -> Readings:
+def _examples(base: Vocabulary) -> Readings:
     """Sentences that show each word of `base` in each of its places."""
     examples = {}
     for form in base.forms:

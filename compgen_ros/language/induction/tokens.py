@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from compgen_ros.language.vocabulary import FULL_STOPS
+from compgen_ros.language.forms import FULL_STOPS
 
 _IDEOGRAPHS = '\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff'
 _UNSPACED_LETTERS = '\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff'  # Thai, Lao, Burmese and Khmer.
