@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,35 +12,31 @@ from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import Observation
-from compgen_ros.pipeline import Model, Pipeline, caption_source
+from compgen_ros.pipeline import WITHHOLD_BELOW, Model, Pipeline
 from compgen_ros.segmenters.stream import SegmentStream
-from compgen_ros.sources.base import Selection
-from compgen_ros.sources.registry import open_sources
 from compgen_ros.sources.ros_observations import CameraReader, joint_observation
+from compgen_ros.workflows.batch import captioning
+from compgen_ros.workflows.evaluate import evaluate
+from compgen_ros.workflows.options import BatchOptions
+from compgen_ros.workflows.train import train
 
 Caption = Action
 
-__all__ = ['Caption', 'CaptionStream', 'CompgenError', 'Model', 'caption_bag']
+__all__ = ['Caption', 'CaptionStream', 'CompgenError', 'Model', 'caption_bag', 'evaluate', 'train']
 
 _log = logging.getLogger(__name__)
 
 
-def caption_bag(
-    path: Path | str,
-    model: Model | None = None,
-    *,
-    image_topic: str | Sequence[str] | None = None,
-    joint_topic: str | None = None,
-) -> Iterator[Caption]:
+def caption_bag(path: Path | str, model: Model | None = None, **options: Any) -> Iterator[Caption]:
     """Caption each motion in a bag, a video, a LeRobot dataset or a folder of them.
 
-    Those that are `nothing` are included. `image_topic` names one camera, or several.
+    Those that are `nothing` are included. The options are the bag, model and batch options.
     """
-    model = model or Model()
-    cameras = [image_topic] if isinstance(image_topic, str) else image_topic or ()
-    selection = Selection(tuple(filter(None, cameras)), joint_topic).for_model(model.config.stream)
-    for source in open_sources([Path(path)], selection):
-        yield from caption_source(model, source, model.config.stream)
+    chosen = BatchOptions(model=model, **options)
+    sources = chosen.open(path, chosen.loaded)
+    with captioning(chosen, sources) as captions_of:
+        for source in sources:
+            yield from captions_of(source)
 
 
 class CaptionStream:
@@ -50,10 +46,10 @@ class CaptionStream:
     seconds, by default now; it matters only if the stamps are unusable. Faults are logged.
     """
 
-    def __init__(self, model: Model | None = None) -> None:
+    def __init__(self, model: Model | None = None, withhold_below: float = WITHHOLD_BELOW) -> None:
         model, notices = model or Model(), Notices(_log.warning)
         self._stream = SegmentStream(model.config.stream, notices)
-        self._pipeline = Pipeline(model, notices)
+        self._pipeline = Pipeline(model, notices, withhold_below=withhold_below)
         cameras = range(len(model.config.stream.inputs.cameras) or 1)
         self._cameras = [CameraReader(notices, number) for number in cameras]
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from compgen_ros.cli import options as shared
 from compgen_ros.core.errors import needs_extra
+from compgen_ros.evaluation.outputs import refuse_to_overwrite
 from compgen_ros.families.registry import PUBLISHED
 from compgen_ros.sources.rosbag.paper_folders import import_folders
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    shared.refuse_to_overwrite(options.out)
+    refuse_to_overwrite(options.out)
     if options.source.is_file():
         with needs_extra('train'):
             PUBLISHED.import_checkpoint(

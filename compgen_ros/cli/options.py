@@ -2,14 +2,13 @@
 
 import argparse
 import contextlib
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from compgen_ros.cli.batch import Batch
 from compgen_ros.core.action import Action
 from compgen_ros.core.defaults import RUNTIMES
-from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import (
     COMPLETIONS,
     ROTATIONS,
@@ -19,12 +18,18 @@ from compgen_ros.core.settings import (
     StreamSettings,
 )
 from compgen_ros.model.config import model_folder
-from compgen_ros.pipeline import Model, caption_source
+from compgen_ros.pipeline import Model
 from compgen_ros.sim.backends import PACES, RESTED, SIMULATORS, Backend
 from compgen_ros.sources.base import Selection, Source
 from compgen_ros.sources.registry import open_sources
+from compgen_ros.workflows import batch
+from compgen_ros.workflows.options import BagOptions, BatchOptions, ModelOptions
 
-_CLUSTER_JOBS = 20
+_GROUPS = {
+    BagOptions: 'reading recordings and finding actions',
+    ModelOptions: 'the model',
+    BatchOptions: 'many recordings',
+}
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -86,6 +91,38 @@ def add_model(parser: argparse.ArgumentParser, purpose: str = 'default: the ship
     parser.add_argument('--completion', choices=COMPLETIONS, help='what ends an action')
 
 
+def add_recordings(
+    parser: argparse.ArgumentParser,
+    kind: type[BagOptions],
+    without: Collection[str] = (),
+    name: str = 'BAG',
+    purpose: str = 'a bag, a video, a LeRobot dataset, or a folder of them',
+) -> None:
+    """Add `recordings`, and a flag for each of the shared options of some kind."""
+    parser.add_argument('recordings', nargs='+', type=Path, metavar=name, help=purpose)
+    declared = set(without)
+    for part, title in _GROUPS.items():
+        if issubclass(kind, part):
+            add = parser.add_argument_group(title).add_argument
+            for each in dataclasses.fields(part):
+                if each.name not in declared:
+                    add('--' + each.name.replace('_', '-'), default=each.default, **each.metadata)
+                    declared.add(each.name)
+
+
+def keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """A command line's options, as its job takes them."""
+    own = 'recordings', 'json', 'run', 'command'
+    return {name: value for name, value in vars(options).items() if name not in own}
+
+
+def add_labels(parser: argparse.ArgumentParser, purpose: str) -> None:
+    """For the verbs that take labels as the truth."""
+    add = parser.add_argument
+    add('--labels', metavar='CSV', help=purpose)
+    add('--trust-model-labels', action='store_true', help='take model-labelled rows as true too')
+
+
 def add_pace(parser: argparse.ArgumentParser) -> None:
     """How the simulated arm moves."""
     parser.add_argument(
@@ -121,18 +158,10 @@ def captioning(
     options: argparse.Namespace, model: Model, settings: StreamSettings, sources: Sequence[Source]
 ) -> Iterator[Callable[[Source], Iterable[Action]]]:
     """Give a function that captions one of `sources`: here and now, or else in a batch."""
-    if not (options.jobs or options.cluster or options.cache):
-        yield lambda source: caption_source(model, source, settings)
-        return
-    folder = (
-        options.cache
-        or Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache') / 'compgen_ros/captions'
-    )
-    with contextlib.closing(Batch(model, options.runtime, settings, folder)) as batch:
-        batch.start(
-            sources, options.jobs or (_CLUSTER_JOBS if options.cluster else 1), options.cluster
-        )
-        yield batch.captions
+    given = {f.name for f in dataclasses.fields(BatchOptions)} & set(vars(options))
+    chosen = BatchOptions(**{**{name: getattr(options, name) for name in given}, 'model': model})
+    with batch.captioning(chosen, sources) as captions:
+        yield captions
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -150,12 +179,6 @@ def named_model(name: str) -> Path:
     return model_folder(None if name == 'shipped' else name)
 
 
-def refuse_to_overwrite(path: Path | None) -> None:
-    """Raise if an output exists, before any work is done."""
-    if path and path.exists():
-        raise CompgenError(f'{path} exists, and is never overwritten. Name another.')
-
-
 def selection(options: argparse.Namespace) -> Selection:
     """The streams that the command line chooses."""
     cameras = tuple(dict.fromkeys(options.cameras or ()))
@@ -166,11 +189,6 @@ def sources(options: argparse.Namespace, settings: StreamSettings | None = None)
     """The recordings that the command line names, by default with a model's own cameras."""
     chosen = selection(options)
     return open_sources(options.bags, chosen.for_model(settings) if settings else chosen)
-
-
-def model(options: argparse.Namespace) -> Model:
-    """Load the model that the command line chooses."""
-    return Model(options.model, options.runtime)
 
 
 def overrides(options: argparse.Namespace) -> Overrides:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +11,15 @@ import cv2
 import numpy as np
 from captum.attr import IntegratedGradients
 
+from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Frame
 from compgen_ros.evaluation.overlay import MAGENTA
 from compgen_ros.pipeline import Model
 
+_log = logging.getLogger(__name__)
 _SHOWN_FRAMES = 5
+_TOLERANCE = 0.05
+_MOST_STEPS = 1024
 
 
 @dataclass(frozen=True)
@@ -33,18 +39,38 @@ class Attribution:
         """Relative to the gain, or to one logit if the pixels hardly matter."""
         return abs(float(self.heat.sum()) - self.gain) / max(abs(self.gain), 1)
 
+    def __str__(self) -> str:
+        return (
+            f'{self.word}: the pixels add {self.gain:.2f} to its logit; their attributions sum to '
+            f'{self.heat.sum():.2f}'
+        )
+
 
 def attribute(model: Model, frames: Sequence[Frame], steps: int) -> Iterator[Attribution]:
-    """For each word of the caption, integrate from blank frames to an action's own."""
+    """For each word of the caption, integrate from blank frames to an action's own.
+
+    The steps are doubled until the attributions sum to the gain, as those of the true integral do.
+    """
     scored = model.predictor.word_scores(frames)
     for word, score in scored.scores:
-        shares = IntegratedGradients(score).attribute(
-            scored.images, scored.baseline, n_steps=steps, internal_batch_size=1
-        )
-        maps = shares[0].float().sum(-1).numpy()
-        heat = np.array(list(map(scored.to_frame, maps, scored.frames)))
         gain = float(score(scored.images) - score(scored.baseline))
-        yield Attribution(word, scored.frames, heat, gain)
+        for doublings in itertools.count():
+            count = steps << doublings
+            shares = IntegratedGradients(score).attribute(
+                scored.images, scored.baseline, n_steps=count, internal_batch_size=1
+            )
+            maps = shares[0].float().sum(-1).numpy()
+            heat = np.array(list(map(scored.to_frame, maps, scored.frames)))
+            found = Attribution(word, scored.frames, heat, gain)
+            if found.incompleteness <= _TOLERANCE:
+                break
+            if count >= _MOST_STEPS:
+                raise CompgenError(
+                    f'After {count} steps, the attributions for "{word}" are still '
+                    f'{found.incompleteness:.0%} off, so nothing is drawn. Raise --steps.'
+                )
+            _log.info('"%s" needs more than %d steps; taking twice as many.', word, count)
+        yield found
 
 
 def heat_strip(attribution: Attribution) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from compgen_ros.core.frames import Box
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
+from compgen_ros.evaluation.outputs import check_replaceable, write_output
 from compgen_ros.evaluation.overlay import draw
 from compgen_ros.pipeline import Model, Pipeline
 from compgen_ros.segmenters.replay import frames_of
@@ -64,18 +67,27 @@ def _strip(
     return np.hstack([frames[i] for i in picks])
 
 
-def write_sheets(path: Path, rows: Iterator[tuple[str, np.ndarray]]) -> list[Path]:
-    """Write titled strips. Further pages go beside `path`, numbered from 2."""
-    paths: list[Path] = []
-    while page := [row for _, row in zip(range(_SHEET_ROWS), rows, strict=False)]:
+def sheet_pages(path: Path, rows: int) -> list[Path]:
+    """The files for so many strips: `path`, and others numbered from 2. All may be replaced."""
+    further = range(2, math.ceil(rows / _SHEET_ROWS) + 1)
+    pages = [path, *(path.with_stem(f'{path.stem}-{number}') for number in further)]
+    for page in pages:
+        check_replaceable(page)
+    return pages
+
+
+def write_sheets(path: Path, rows: Iterator[tuple[str, np.ndarray]], count: int) -> list[Path]:
+    """Write `count` titled strips on the pages that `sheet_pages` names."""
+    pages = sheet_pages(path, count)
+    for number, page in enumerate(pages):
         parts = []
-        for title, strip in page:
+        for title, strip in itertools.islice(rows, _SHEET_ROWS):
             bar = np.full((24, strip.shape[1], 3), 255, np.uint8)
             cv2.putText(
                 bar, title, (4, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
             )
             parts += [bar, strip]
-        paths.append(path.with_stem(f'{path.stem}-{len(paths) + 1}') if paths else path)
-        _, encoded = cv2.imencode(path.suffix, np.vstack(parts)[..., ::-1])
-        paths[-1].write_bytes(encoded.tobytes())
-    return paths
+        if not parts:  # the pictures ended before the actions did
+            return pages[:number]
+        write_output(page, cv2.imencode(path.suffix, np.vstack(parts)[..., ::-1])[1].tobytes())
+    return pages

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import itertools
 import json
 from collections import Counter, defaultdict
@@ -10,12 +9,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-import jinja2
-
-from compgen_ros.core.action import FAILED, NOTHING
+from compgen_ros.core.action import FAILED, NOTHING, UNKNOWN
 from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
+from compgen_ros.evaluation.pages import jpeg_address, write_page
 from compgen_ros.evaluation.pictures import model_strips
 from compgen_ros.evaluation.scores import Evaluation, Pair
 from compgen_ros.model.config import TRAINING_FILE
@@ -32,23 +29,18 @@ class _Bin(NamedTuple):
     right: Proportion
 
 
-def write_report(folder: Path, result: Evaluation, model: Model, settings: StreamSettings) -> Path:
-    """Write index.html in a folder, and return its path."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    templates.filters['percent'] = lambda value, digits=1: f'{value:.{digits}%}'
+def write_report(page: Path, result: Evaluation, model: Model, settings: StreamSettings) -> None:
+    """Write the page."""
     bins, mistakes = (
         list(_calibration(result)),
         [pair for pair in result.pairs if _is_mistake(pair)],
     )
     gaps = sum(abs(each.mean - each.right.value) * each.right.total for each in bins)
-    page = templates.get_template('report.html.j2').render(
+    write_page(
+        page,
+        'report.html.j2',
         result=result,
-        model=model.folder,
+        model=model.folder.resolve().name,
         sentences=_by_sentence(result),
         sources=len({pair.source for pair in result.pairs}),
         by_training=_by_training(result, model.folder),
@@ -59,9 +51,6 @@ def write_report(folder: Path, result: Evaluation, model: Model, settings: Strea
         most_shown=_MOST_MISTAKES,
         pictures=_pictures(mistakes[:_MOST_MISTAKES], model, settings),
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    (path := folder / 'index.html').write_text(page, encoding='utf-8')
-    return path
 
 
 def _is_mistake(pair: Pair) -> bool:
@@ -105,7 +94,8 @@ def _confusions(result: Evaluation, role: str) -> tuple[list[str], dict[str, lis
 
 
 def _calibration(result: Evaluation) -> Iterator[_Bin]:
-    said = [(p.caption.confidence or 0, p.right) for p in result.pairs if p.caption and p.label]
+    answered = (p for p in result.pairs if p.label and p.outcome != UNKNOWN)
+    said = [(p.caption.confidence or 0, p.right) for p in answered if p.caption]
     for low, high in itertools.pairwise(_CONFIDENCE_BINS):
         if inside := [each for each in said if low < each[0] <= high]:
             confidences, flags = zip(*inside, strict=True)
@@ -115,10 +105,9 @@ def _calibration(result: Evaluation) -> Iterator[_Bin]:
 def _pictures(
     mistakes: Sequence[Pair], model: Model, settings: StreamSettings
 ) -> Iterator[tuple[Pair, str]]:
-    """Each mistake with a strip of its frames, as a JPEG in base 64."""
+    """Each mistake with a strip of its frames, as the address of a picture."""
     for source, group in itertools.groupby(mistakes, lambda pair: pair.source):
         pairs = sorted(group, key=lambda pair: pair.span.start)
         pictures = model_strips(model, source, settings, [pair.span for pair in pairs])
         for pair, strip in zip(pairs, pictures, strict=False):
-            jpeg = cv2.imencode('.jpg', strip[..., ::-1])[1].tobytes()
-            yield pair, base64.b64encode(jpeg).decode()
+            yield pair, jpeg_address(strip)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from compgen_ros.annotations.base import AnnotationStore
-from compgen_ros.core.action import FAILED, NOTHING, UNKNOWN, Action
+from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.observations import ImageObservation
@@ -16,7 +17,7 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
 from compgen_ros.evaluation.segmentation import LEAST_IOU, boundaries_found, iou
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.pipeline import Model, caption_source
+from compgen_ros.pipeline import WITHHOLD_BELOW, Model, caption_source
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import Source, each_usable
 
@@ -65,6 +66,20 @@ class Pair:
         )
 
 
+class Figure(NamedTuple):
+    """A score beside its baseline, which is that of always giving the commonest `answer`."""
+
+    share: Proportion
+    baseline: Proportion
+    answer: str
+
+    @classmethod
+    def of(cls, right: Sequence[bool], truths: Sequence[str]) -> Figure:
+        """From whether each answer was right, and what it should have been."""
+        [(answer, count)] = Counter(truths).most_common(1) or [('', 0)]
+        return cls(Proportion.of(right), Proportion(count, len(truths)), answer)
+
+
 class Evaluation:
     """The scores of some pairs. `episodes` are those whose action succeeded."""
 
@@ -82,7 +97,20 @@ class Evaluation:
         """The recordings that could not be scored, and how many labels each is known to have."""
         self.failures = [pair for pair in pairs if pair.label and pair.label.failed]
         self.episodes = [pair for pair in pairs if pair.truth != NOTHING]
-        self.sentences = Proportion.of([pair.right for pair in self.episodes])
+        self.sentence_figure = Figure.of(
+            [p.right for p in self.episodes], [p.truth for p in self.episodes]
+        )
+        self.sentences = self.sentence_figure.share
+        attempts = self.episodes + self.failures
+        self.outcome_figure = Figure.of(
+            [(p.outcome == SUCCEEDED) == (p.truth != NOTHING) for p in attempts],
+            [FAILED if p.truth == NOTHING else SUCCEEDED for p in attempts],
+        )
+        """An outcome is right if an attempt is published as a success just when it was one."""
+        self.guesses = Proportion.of(
+            [bool(p.caption and p.caption.guess == p.truth) for p in self.episodes]
+        )
+        self.precision = Proportion.of([p.right for p in pairs if p.outcome == SUCCEEDED])
         self.roles = {
             role: Proportion.of([true == said for true, said in self.word_pairs(role)])
             for role in vocabulary.roles
@@ -97,6 +125,19 @@ class Evaluation:
             for kind in sorted(dict(idle))
         }
         """For each kind of `nothing`, the share that got no caption."""
+
+    def headline(self) -> dict[str, Figure]:
+        """What every summary leads with."""
+        figures = {'sentences': self.sentence_figure, 'outcomes': self.outcome_figure}
+        return {name: figure for name, figure in figures.items() if figure.share.total}
+
+    def caveats(self) -> list[str]:
+        """What these scores do not show."""
+        caveats = {
+            f'These scores leave out {len(self.skipped)} recording(s) with at least '
+            f'{sum(self.skipped.values())} labelled actions.': self.skipped,
+        }
+        return [text for text, applies in caveats.items() if applies]
 
     def word_pairs(self, role: str) -> list[tuple[str, str]]:
         """The true word and the one said, for each episode whose sentence has this role."""
@@ -120,7 +161,7 @@ class Evaluation:
             'confidently_wrong': sum(
                 not p.right and (p.caption.confidence or 0) >= _CONFIDENT
                 for p in self.pairs
-                if p.caption
+                if p.caption and p.outcome != UNKNOWN
             ),
             'unscored': sum(self.skipped.values()),
         }
@@ -152,6 +193,11 @@ class Evaluation:
         return {
             'episodes': len(self.episodes),
             'sentence_accuracy': self.sentences.value,
+            'sentence_baseline': self.sentence_figure.baseline.value,
+            'outcome_accuracy': self.outcome_figure.share.value,
+            'outcome_baseline': self.outcome_figure.baseline.value,
+            'guess_accuracy': self.guesses.value,
+            'precision': self.precision.value,
             'word_accuracy': sum(share.value for share in words) / len(words),
             **self.counts(),
             **self.segmentation(),
@@ -194,6 +240,7 @@ def evaluate(
     settings: StreamSettings,
     store: AnnotationStore,
     given_boundaries: bool = False,
+    withhold_below: float = WITHHOLD_BELOW,
 ) -> Evaluation:
     """Caption the recordings, and match the captions to their labels."""
     vocabulary = model.config.vocabulary
@@ -210,7 +257,9 @@ def evaluate(
         if given_boundaries:
             spans = store.annotations(source, ())
             spans = spans or store.annotations(source, find_segments(source, settings))
-        captions = list(caption_source(model, source, settings, spans))
+        captions = list(
+            caption_source(model, source, settings, spans, withhold_below=withhold_below)
+        )
         labels = store.annotations(source, captions)
         _warn_of_other_words(source, labels, vocabulary)
         boundaries.extend(

@@ -1,0 +1,44 @@
+"""What the reports share: each is one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from compgen_ros.evaluation.outputs import check_replaceable, write_output
+
+
+def report_page(folder: Path | None) -> Path | None:
+    """The page in a report's folder. Call this before the work, since the page may be refused."""
+    if folder is None:
+        return None
+    check_replaceable(page := folder / 'index.html')
+    return page
+
+
+def write_page(page: Path, template: str, **values: object) -> None:
+    """Fill in one of the templates beside this file."""
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.filters['percent'] = lambda value, digits=1: f'{value:.{digits}%}'
+    write_output(page, templates.get_template(template).render(values).encode(errors='replace'))
+
+
+def address(data: bytes, kind: str) -> str:
+    """A URL that holds its own data."""
+    return f'data:{kind};base64,{base64.b64encode(data).decode()}'
+
+
+def jpeg_address(rgb: np.ndarray) -> str:
+    """That of a picture."""
+    jpeg = cv2.imencode('.jpg', rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+    return address(jpeg.tobytes(), 'image/jpeg')

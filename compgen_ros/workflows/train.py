@@ -1,0 +1,70 @@
+"""Trains a model on labelled recordings."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from compgen_ros.core.errors import CompgenError, needs_extra
+from compgen_ros.model.config import model_folder
+from compgen_ros.training.job import BOUNDARIES, PRESETS, Job
+from compgen_ros.workflows.options import BagOptions, PathLike, Recordings, optional_path, paths
+
+
+def train(
+    recordings: Recordings,
+    *,
+    out: PathLike,
+    labels: PathLike | None = None,
+    trust_model_labels: bool = False,
+    arch: str | None = None,
+    preset: str = Job.preset,
+    from_: PathLike | None = None,
+    vocabulary: PathLike | None = None,
+    validation: Recordings = (),
+    boundaries: str = Job.boundaries,
+    no_joints: bool = False,
+    no_mirror: bool = False,
+    no_pretrained: bool = False,
+    width: int | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    seed: int = Job.seed,
+    resume: bool = False,
+    cache: PathLike | None = None,
+    jobs: int = Job.jobs,
+    command: str = 'compgen_ros.api.train',
+    **options: Any,
+) -> Path:
+    """Write a model folder, and return it. `from_` is `--from`; `command` goes on its card."""
+    chosen = BagOptions(**options)
+    for value, choices in ((preset, PRESETS), (boundaries, BOUNDARIES)):
+        if value not in choices:
+            raise CompgenError(f'"{value}" is none of {", ".join(choices)}.')
+    # Goals may label the actions, but whether they end them is for the model's user to say.
+    overrides = dataclasses.replace(chosen.overrides, completion=chosen.completion or '')
+    job = Job(
+        bags=paths(recordings),
+        out=Path(out),
+        architecture=arch,
+        preset=preset,
+        selection=chosen.selection,
+        overrides=dataclasses.replace(overrides, joints=()) if no_joints else overrides,
+        vocabulary=optional_path(vocabulary),
+        labels=optional_path(labels),
+        validation=paths(validation),
+        start_from=model_folder(Path(from_)) if from_ else None,
+        pretrained=not no_pretrained,
+        width=width,
+        boundaries=boundaries,
+        epochs=epochs,
+        batch_size=batch_size,
+        mirror=not no_mirror,
+        seed=seed,
+        jobs=jobs,
+    )
+    with needs_extra('train'):
+        from compgen_ros.families import train as training
+    training.train(job, command, resume, optional_path(cache))
+    return job.out
