@@ -1,6 +1,6 @@
 # The simulated scene, after the paper's, at a third of its scale. Metres, degrees, seconds.
 # The camera looks along -x, so +y is to its right. A pair such as [0.35, 0.5] under `motion` or
-# `look` is a range that is drawn from anew for each action. Parts are described in sim/meshes.py.
+# `look` is a range that is drawn from anew for each action. Parts are described in formats/scene.py.
 format: 1
 rate: 20  # control steps and joint states per second
 

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with needs_extra('coppeliasim'):
-        from compgen_ros.sim.coppelia import check
+        from compgen_ros.sim import check
     failures = 0
     for name, problem in check.check_simulator(shared.backend(options), options.frame):
         print(f'FAILED  {name}: {problem}' if problem else f'passed  {name}', flush=True)

@@ -33,25 +33,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--rules', type=Path, help="a rules file of the paper's; --condition then gives only V"
     )
     parser.add_argument(
-        '--failures', type=_share, metavar='SHARE', help="of attempts; default: the scene's, 0.04"
+        '--failures',
+        type=_fraction,
+        metavar='SHARE',
+        help="of attempts; default: the scene's, 0.04",
     )
     shared.add_pace(parser)
     shared.add_simulator(parser)
 
 
-def _share(text: str) -> float:
+def _fraction(text: str) -> float:
     if not 0 <= (value := float(text)) < 1:
         raise argparse.ArgumentTypeError(f'{text} is not from 0 to below 1')
     return value
 
 
 def run(options: argparse.Namespace) -> None:
-    lessons = curriculum(options.condition, options.split, options.distractors)
+    tasks = curriculum(options.condition, options.split, options.distractors)
     if options.rules:
-        lessons = read_rules(options.rules, lessons.visible)
+        tasks = read_rules(options.rules, tasks.visible)
     backend = shared.backend(options)
     recipe = Recipe(
-        lessons,
+        tasks,
         options.split,
         options.episodes,
         options.seed,

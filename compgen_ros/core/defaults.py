@@ -4,4 +4,5 @@
 """
 
 RUNTIMES = ('onnx', 'torch', 'cuda')
+RESTED, FLUENT = PACES = ('rested', 'fluent')
 JPEG_QUALITY = 92

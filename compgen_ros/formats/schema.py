@@ -46,6 +46,14 @@ def validate(kind: type[Value], data: object, what: str = '') -> Value:
         raise CompgenError(f'{what}: {causes}' if what else causes) from error
 
 
+def check_version(data: Value, newest: int) -> Value:
+    """Refuse a mapping whose `format` is not known, before its other keys are looked at."""
+    version = data.get('format', newest) if isinstance(data, dict) else newest
+    if str(version) not in map(str, range(1, newest + 1)):
+        raise CompgenError(f'format {version} is unknown; update compgen_ros')
+    return data
+
+
 def _explain(error: ErrorDetails) -> str:
     key = ''.join(f'[{part}]' if isinstance(part, int) else f'.{part}' for part in error['loc'])
     key = key.removeprefix('.')

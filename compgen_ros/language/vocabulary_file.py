@@ -15,7 +15,7 @@ from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.text_files import read_yaml
-from compgen_ros.formats.schema import validate
+from compgen_ros.formats.schema import check_version, validate
 from compgen_ros.formats.vocabulary import FormEntry, FormsFile, SlotEntry, SlotsFile
 from compgen_ros.language.forms import Form, Variable
 from compgen_ros.language.vocabulary import (
@@ -38,11 +38,9 @@ _GUIDE = """\
 
 def vocabulary_from_dict(data: Any) -> Vocabulary:
     """From parsed YAML. Without a version, it is format 2 if it has forms, and otherwise 1."""
-    version = str(data.get('format', 1 + ('forms' in data))) if isinstance(data, dict) else '1'
-    if version == '1':
+    data = check_version(validate(dict[str, Any], data), 2)
+    if int(data.get('format', 1 + ('forms' in data))) == 1:
         return _read_slots(validate(SlotsFile, data).slots)
-    if version != '2':
-        raise CompgenError(f'format {version} is unknown; update compgen_ros')
     file = validate(FormsFile, data)
     categories = {normalise(name): _read_words(name, w) for name, w in file.categories.items()}
     return Vocabulary(tuple(_read_form(entry, categories) for entry in file.forms), categories)

@@ -3,57 +3,39 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from compgen_ros.formats import scene
 from compgen_ros.sim import meshes
 from compgen_ros.sim.geometry import AXES, shift, turn
 
 PALM_THICKNESS = 0.024
 
 
-@dataclass(frozen=True)
-class Link:
-    """A joint about one of its frame's axes, and the link that follows it along z."""
-
-    name: str
-    axis: str
-    length: float
-    radius: float
-    rest: float
-
-    def mesh(self) -> meshes.Mesh:
-        """Its shape, in its own frame."""
-        parts = [meshes.cylinder(self.radius, 0, self.length)]
-        if self.axis != 'z':
-            hub = meshes.cylinder(1.2 * self.radius, -1.3 * self.radius, 1.3 * self.radius)
-            parts.append(hub.moved(turn('x' if self.axis == 'y' else 'y', math.pi / 2)))
-        return meshes.merge(parts)
+def link_mesh(link: scene.Joint) -> meshes.Mesh:
+    """The shape of a joint and of the link that follows it along z, in their own frame."""
+    parts = [meshes.cylinder(link.radius, 0, link.length)]
+    if link.axis != 'z':
+        hub = meshes.cylinder(1.2 * link.radius, -1.3 * link.radius, 1.3 * link.radius)
+        parts.append(hub.moved(turn('x' if link.axis == 'y' else 'y', math.pi / 2)))
+    return meshes.merge(parts)
 
 
 class Arm:
     """The hand's frame lies between the fingertips; z points out of the hand, y along the jaw."""
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        self.base = np.array(data['base'], float)
-        self.home = np.array(data['home'], float)
-        self.links = tuple(
-            Link(**{**joint, 'rest': math.radians(joint['rest'])}) for joint in data['joints']
-        )
+    def __init__(self, entry: scene.Arm) -> None:
+        self.base, self.home, self.links = np.array(entry.base), np.array(entry.home), entry.joints
         self.names = tuple(link.name for link in self.links)
-        self.rest = np.array([link.rest for link in self.links])
-        self.colour = tuple(data['colour'])
-        self.gripper_colour = tuple(data['gripper']['colour'])
-        self.opening = float(data['gripper']['opening'])
-        self.finger = np.array(data['gripper']['finger'], float)
+        self.rest = np.array([math.radians(link.rest) for link in self.links])
+        self.colour, self.gripper_colour = entry.colour, entry.gripper.colour
+        self.opening, self.finger = entry.gripper.opening, np.array(entry.gripper.finger)
         self.palm = np.array([0.04, self.opening + 2 * self.finger[1], PALM_THICKNESS])
         # Both along the last link's z axis.
         self.palm_height = self.links[-1].length + PALM_THICKNESS / 2
         self.tip_height = self.links[-1].length + PALM_THICKNESS + self.finger[2]
-        self._tilt = data['tilt']
+        self._tilt = entry.tilt
         self._axes = [AXES.index(link.axis) for link in self.links]
 
     def frames(self, joints: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from compgen_ros.core.defaults import PACES, RESTED  # noqa: F401
 from compgen_ros.core.errors import CompgenError, needs_extra
 
 if TYPE_CHECKING:  # the launch files import this module where there is no NumPy
@@ -14,7 +15,6 @@ if TYPE_CHECKING:  # the launch files import this module where there is no NumPy
     from compgen_ros.sim.world import Observer, World
 
 SIMULATORS = ('mujoco', 'coppeliasim', 'pyrep')
-RESTED, FLUENT = PACES = ('rested', 'fluent')
 
 
 @dataclass(frozen=True)

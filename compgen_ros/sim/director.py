@@ -18,11 +18,11 @@ from compgen_ros.language.conditions import (
     Curriculum,
     Sentence,
 )
+from compgen_ros.sim.controller import Attempt, Controller
 from compgen_ros.sim.layout import in_area
-from compgen_ros.sim.performer import Attempt, Performer
+from compgen_ros.sim.planner import SIDES, Plan
 from compgen_ros.sim.scene import Scene
-from compgen_ros.sim.scripts import SIDES, Plan
-from compgen_ros.sim.staging import Fate, Stage, Task
+from compgen_ros.sim.tasks import Contact, Task, TaskSampler
 from compgen_ros.sim.world import Item, Tick, World
 
 AIR = 'air'
@@ -58,9 +58,9 @@ class Director:
     ) -> None:
         self._scene, self._world, self._curriculum = scene, world, curriculum
         self._rng = np.random.default_rng(seed)
-        self._performer = Performer(scene, world, self._rng)
-        self._planner = self._performer.planner
-        self._stage = Stage(scene, curriculum, self._planner, self._rng)
+        self._controller = Controller(scene, world, self._rng)
+        self._planner = self._controller.planner
+        self._sampler = TaskSampler(scene, curriculum, self._planner, self._rng)
         self._deck: list[Sentence] = []
         self._next: tuple[Task, int] | None = None
         """The task that is on the table already, and the index of its object."""
@@ -72,35 +72,36 @@ class Director:
     ) -> Iterator[Tick]:
         """Step until so many actions have succeeded, or for ever.
 
-        Sentences that are appended to `commands` meanwhile are acted out next.
+        Sentences that are appended to `commands` meanwhile are acted out next, and then removed.
         """
         done = 0
         for tick in self._perform(commands):
             yield tick
             done += bool(tick.label and tick.label.outcome == SUCCEEDED)
             if done == episodes:
-                yield from self._performer.wait(_LAST_REST if self._scene.fluent else _SETTLE)
+                yield from self._controller.wait(_LAST_REST if self._scene.fluent else _SETTLE)
                 return
 
     def _perform(self, commands: deque[Sentence] | None) -> Iterator[Tick]:
         self._world.set_look(self._scene.draw_look(self._rng))
-        self._performer.arrange(self._stage.bystanders([]))
-        yield from self._performer.wait(_SETTLE)
+        self._controller.arrange(self._sampler.bystanders([]))
+        yield from self._controller.wait(_SETTLE)
         while True:
             if commands:
-                yield from self._obey(commands.popleft())
+                yield from self._obey(commands[0])
+                commands.popleft()
             elif not self.autoplay:
-                yield self._performer.step()
-            elif self._performer.held is not None:
+                yield self._controller.step()
+            elif self._controller.held is not None:
                 yield from self._put_down(slips=not self._showcase and self._fumbles())
             elif self._next:
                 yield from self._flow_on(*self._next)
             elif self._wanders():
-                yield from self._performer.wait(_SETTLE)
-                plan = self._planner.wander(self._performer.point)
-                yield from self._label(self._performer.push(plan, None, 0), None, AIR)
+                yield from self._controller.wait(_SETTLE)
+                plan = self._planner.wander(self._controller.point)
+                yield from self._label(self._controller.push(plan, None, 0), None, AIR)
             else:
-                yield from self._act_in_new_scene(self._stage.task(*self._draw()))
+                yield from self._act_in_new_scene(self._sampler.task(*self._draw()))
 
     def _fumbles(self) -> bool:
         return bool(self._rng.random() < self._scene.motion.fumble)
@@ -111,7 +112,7 @@ class Director:
             return False
         return bool(self._rng.random() < self._scene.motion.nothing / 4)
 
-    def _draw(self) -> tuple[Sentence, Fate]:
+    def _draw(self) -> tuple[Sentence, Contact]:
         """What to try next, and how it will go. A showcase fails and pushes at nothing in turn."""
         if self._showcase:
             fails = empty = False
@@ -123,7 +124,7 @@ class Director:
             empty, fails = self._rng.random() < 3 * nothing / (4 - nothing), self._fumbles()
         if empty:
             actions = [PUSHED_LEFT] if self._showcase else [*SIDES, PICKED_UP]
-            return (str(self._rng.choice(actions)), *self._stage.draw_pair()), 'empty'
+            return (str(self._rng.choice(actions)), *self._sampler.draw_pair()), 'empty'
         sentence = self._draw_sentence()
         if not fails:
             return sentence, 'hit'
@@ -138,8 +139,8 @@ class Director:
 
     def _act_in_new_scene(self, task: Task) -> Iterator[Tick]:
         self._world.set_look(self._scene.draw_look(self._rng))
-        self._performer.arrange([*task.objects, *self._stage.bystanders([task])])
-        yield from self._performer.wait(_SETTLE)
+        self._controller.arrange([*task.objects, *self._sampler.bystanders([task])])
+        yield from self._controller.wait(_SETTLE)
         task = self._updated(task, 0) or task
         yield from self._act(task, 0, self._draw() if self._scene.fluent else None)
 
@@ -148,20 +149,20 @@ class Director:
         if ready := self._updated(task, index):
             yield from self._act(ready, index, self._draw())
         else:
-            push = (str(self._rng.choice(list(SIDES))), *self._stage.draw_pair())
-            filler = self._stage.task(push, 'empty', self._performer.items())
+            push = (str(self._rng.choice(list(SIDES))), *self._sampler.draw_pair())
+            filler = self._sampler.task(push, 'empty', self._controller.items())
             self._deck += [task.sentence] * len(task.objects)
             yield from self._act(filler, 0, self._draw())
 
     def _updated(self, task: Task, index: int) -> Task | None:
         """The task for the table as it now is, or None if it can no longer be done there."""
-        others = self._performer.items()
+        others = self._controller.items()
         target = others.pop(index) if task.objects else task.target
         moved = np.linalg.norm((target.pose - task.target.pose)[:3, 3]) > _UNMOVED
         task = dataclasses.replace(task, target=target)
         if not moved and self._planner.is_clear(task.plan, others):
             return task
-        if task.fate in ('miss', 'empty') or not in_area(self._scene, target):
+        if task.contact in ('miss', 'empty') or not in_area(self._scene, target):
             return None
         plan = self._first_clear(lambda: self._planner.handle(task.sentence[0], target), others)
         return (
@@ -171,13 +172,13 @@ class Director:
     def _obey(self, sentence: Sentence) -> Iterator[Tick]:
         """Do what the sentence presupposes too: free the hand, add the object, or pick it up."""
         action, colour, shape = sentence
-        performer, self._next = self._performer, None
-        if performer.held is not None:
-            held = performer.items()[performer.held]
+        controller, self._next = self._controller, None
+        if controller.held is not None:
+            held = controller.items()[controller.held]
             yield from self._put_down()
             if sentence == (PUT_DOWN, held.colour, held.shape):
                 return
-        items = [item for item in performer.items() if in_area(self._scene, item)]
+        items = [item for item in controller.items() if in_area(self._scene, item)]
         items.sort(key=lambda item: (item.colour, item.shape) != (colour, shape))
         first = (PICKED_UP if action == PUT_DOWN else action, colour, shape)
         task, others = None, items[: MAX_VISIBLE - 1]
@@ -186,21 +187,21 @@ class Director:
             plan = self._first_clear(lambda: self._planner.handle(first[0], target), others)
             task = Task(first, 'hit', target, plan)
         if task is None or not self._planner.is_clear(task.plan, others):
-            task = self._stage.task(first, 'hit', others)
-        performer.arrange([task.target, *others])
-        yield from performer.wait(_SETTLE)
+            task = self._sampler.task(first, 'hit', others)
+        controller.arrange([task.target, *others])
+        yield from controller.wait(_SETTLE)
         yield from self._act(self._updated(task, 0) or task, 0, None)
-        if action == PUT_DOWN and performer.held is not None:
+        if action == PUT_DOWN and controller.held is not None:
             yield from self._put_down()
 
-    def _act(self, task: Task, index: int, then: tuple[Sentence, Fate] | None) -> Iterator[Tick]:
+    def _act(self, task: Task, index: int, then: tuple[Sentence, Contact] | None) -> Iterator[Tick]:
         """Do a task on the object with this index, and meanwhile set the table for the next."""
-        action, plan, performer = task.sentence[0], task.plan, self._performer
+        action, plan, controller = task.sentence[0], task.plan, self._controller
         target = index if task.objects else None
         if action == PICKED_UP:
-            attempt = performer.pick(plan, target, slips=task.fate == 'slip')
+            attempt = controller.pick(plan, target, slips=task.contact == 'slip')
         else:
-            attempt = performer.push(plan, target, SIDES[action])
+            attempt = controller.push(plan, target, SIDES[action])
         if then:
             attempt = self._restocking(attempt, lambda: self._restock(task, index, *then))
         yield from self._label(attempt, task.sentence if task.objects else None, _EMPTY[action])
@@ -213,34 +214,34 @@ class Director:
     def _restocking(self, attempt: Attempt, restock: Callable[[], None]) -> Attempt:
         due = self._world.time() + self._rng.uniform(0, _RESTOCK_WITHIN)
         low = self._scene.height + _RESTOCK_ABOVE
-        while (tick := next(attempt)).time < due and self._performer.point[2] > low:
+        while (tick := next(attempt)).time < due and self._controller.point[2] > low:
             yield tick
         yield tick
         restock()
         return (yield from attempt)
 
-    def _restock(self, current: Task, index: int, sentence: Sentence, fate: Fate) -> None:
+    def _restock(self, current: Task, index: int, sentence: Sentence, contact: Contact) -> None:
         """Take away the last action's object and the oldest bystander, and add the next ones."""
-        task, old = self._stage.task_after(current, sentence, fate), self._performer.items()
+        task, old = self._sampler.task_after(current, sentence, contact), self._controller.items()
         fewest = index if current.objects and not task.objects else 0
-        items = [*task.objects, *self._stage.bystanders([current, task], old[2:-1], fewest)]
+        items = [*task.objects, *self._sampler.bystanders([current, task], old[2:-1], fewest)]
         if current.objects:  # it keeps its index, so the first two places take turns
             items.insert(index, old[index])
-        self._performer.arrange(items)
+        self._controller.arrange(items)
         self._next = task, int(bool(current.objects) and index == 0)
 
     def _put_down(self, absent: np.ndarray | None = None, slips: bool = False) -> Iterator[Tick]:
-        performer = self._performer
-        yield from performer.wait(0 if self._scene.fluent else _SETTLE)
-        others = performer.items()
+        controller = self._controller
+        yield from controller.wait(0 if self._scene.fluent else _SETTLE)
+        others = controller.items()
         if absent is None:
-            item = others.pop(performer.held or 0)
-            vertices = performer.in_hand_frame(item)
+            item = others.pop(controller.held or 0)
+            vertices = controller.in_hand_frame(item)
             sentence: Sentence | None = (PUT_DOWN, item.colour, item.shape)
         else:
             vertices, sentence = absent, None
         plan = self._first_clear(lambda: self._planner.put(vertices), others)
-        yield from self._label(performer.put(plan, slips), sentence, _EMPTY[PUT_DOWN])
+        yield from self._label(controller.put(plan, slips), sentence, _EMPTY[PUT_DOWN])
 
     def _first_clear(self, propose: Callable[[], Plan], others: Sequence[Item]) -> Plan:
         for _ in range(50):
@@ -259,8 +260,8 @@ class Director:
         succeeded = yield from attempt
         end = self._world.time()
         if not self._scene.fluent:
-            yield from self._performer.wait(self._rng.uniform(*self._scene.motion.rest) - _SETTLE)
-        tick = self._performer.step()
+            yield from self._controller.wait(self._rng.uniform(*self._scene.motion.rest) - _SETTLE)
+        tick = self._controller.step()
         end = tick.time if self._scene.fluent else end
         if sentence is None:
             label = Action(start, end, NOTHING, note=idle)

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
-import multiprocessing
-import os
 import shutil
-import signal
 import time
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import yaml
 from tqdm import tqdm
 
+from compgen_ros.core.defaults import FLUENT, RESTED
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.parallel import in_parallel
 from compgen_ros.language.conditions import SPLITS, Curriculum
-from compgen_ros.sim.backends import FLUENT, RESTED, Backend
+from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director
 from compgen_ros.sim.publishing import tick_messages, topic_types
 from compgen_ros.sim.scene import Scene
@@ -49,7 +46,7 @@ class Recipe:
         """The scene, at this pace and with these failures."""
         scene = Scene.load(self.scene, self.pace)
         if self.failures is not None:
-            scene.motion = dataclasses.replace(scene.motion, fumble=self.failures)
+            scene.motion = scene.motion.model_copy(update={'fumble': self.failures})
         return scene
 
     def summary(self) -> dict[str, object]:
@@ -69,30 +66,22 @@ class Recipe:
         }
 
 
-def generate(recipe: Recipe, out: Path, jobs: int = 1, background: bool = False) -> None:
-    """Fill `out` with bags. Run again with the same recipe, it makes only those still missing.
-
-    In the `background`, it takes only the CPU time that other processes leave.
-    """
+def generate(recipe: Recipe, out: Path, jobs: int = 1) -> None:
+    """Fill `out` with bags. Run again with the same recipe, it makes only those still missing."""
     if recipe.load_scene().motion.fumble >= 1:
         raise CompgenError('Every attempt would fail. Give a share of failures below 1.')
     _claim(out, recipe)
     shards = range(-(-recipe.episodes // EPISODES_PER_BAG))
     missing = [shard for shard in shards if not _bag_path(out, shard).exists()]
     done = recipe.episodes - sum(_episodes_in(recipe, shard) for shard in missing)
-    context = multiprocessing.get_context('spawn')
+    write = functools.partial(_write_shard, recipe, out)
     with (
         tqdm(total=recipe.episodes, initial=done, unit='episode', desc='generate') as progress,
-        ProcessPoolExecutor(jobs, context, _start_worker, (background,)) as pool,
+        # Isolated, because importing torchvision can crash once OSMesa has loaded its own LLVM.
+        in_parallel(write, missing, jobs, isolated=True) as results,
     ):
-        futures = [pool.submit(_write_shard, recipe, out, shard) for shard in missing]
-        try:
-            for future in as_completed(futures):
-                progress.update(future.result())
-        except BrokenProcessPool as error:
-            raise CompgenError('A simulator process died. Run this again to resume.') from error
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for result in results:
+            progress.update(result())
 
 
 def _claim(out: Path, recipe: Recipe) -> None:
@@ -112,13 +101,6 @@ def _bag_path(out: Path, shard: int) -> Path:
 
 def _episodes_in(recipe: Recipe, shard: int) -> int:
     return min(EPISODES_PER_BAG, recipe.episodes - shard * EPISODES_PER_BAG)
-
-
-def _start_worker(background: bool) -> None:
-    if background:
-        os.nice(19)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once and quietly
-    cv2.setNumThreads(1)
 
 
 def _write_shard(recipe: Recipe, out: Path, shard: int) -> int:

@@ -33,5 +33,5 @@ def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
 def distance_to_segment(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> float:
     """How close any of the points, of shape (N, D), comes to a line segment."""
     along = end - start
-    share = np.clip((points - start) @ along / max(along @ along, 1e-12), 0, 1)
-    return float(np.linalg.norm(points - start - share[:, None] * along, axis=1).min())
+    fraction = np.clip((points - start) @ along / max(along @ along, 1e-12), 0, 1)
+    return float(np.linalg.norm(points - start - fraction[:, None] * along, axis=1).min())

@@ -25,28 +25,19 @@ def _radius(scene: Scene, item: Item) -> float:
     return float(np.linalg.norm(outline(scene, item)[:, :2] - item.pose[:2, 3], axis=1).max())
 
 
-def scatter(
-    scene: Scene, rng: np.random.Generator, pairs: Sequence[Pair], present: Sequence[Item] = ()
-) -> list[Item]:
-    """Give each object a random place and pose, possibly touching but not inside another."""
-    items = list(present)
-    radii = [_radius(scene, item) for item in items]
-    for colour, name in pairs:
-        pose = turn('z', rng.uniform(-math.pi, math.pi))
-        if rng.random() < scene.shapes[name].lying:
-            pose = pose @ turn('x', math.pi / 2)
-        variant = int(rng.integers(scene.clutter.variants))
-        upright = Item(colour, name, pose, variant)
-        radius, bottom = _radius(scene, upright), outline(scene, upright)[:, 2].min()
-        for _ in range(1000):
-            place = rng.uniform(*scene.area)
-            gaps = (np.linalg.norm(item.pose[:2, 3] - place) for item in items)
-            if all(gap >= radius + other for gap, other in zip(gaps, radii, strict=True)):
-                break
-        pose = shift((*place, scene.height - bottom + _DROP)) @ pose
-        items.append(Item(colour, name, pose, variant))
-        radii.append(radius)
-    return items[len(present) :]
+def scatter(scene: Scene, rng: np.random.Generator, pair: Pair, present: Sequence[Item]) -> Item:
+    """Give an object a random place and pose, possibly touching but not inside another."""
+    pose = turn('z', rng.uniform(-math.pi, math.pi))
+    if rng.random() < scene.shapes[pair[1]].lying:
+        pose = pose @ turn('x', math.pi / 2)
+    item = Item(*pair, pose, int(rng.integers(scene.clutter.variants)))
+    radius, bottom = _radius(scene, item), outline(scene, item)[:, 2].min()
+    taken = [(other.pose[:2, 3], radius + _radius(scene, other)) for other in present]
+    for _ in range(1000):
+        place = rng.uniform(*scene.area)
+        if all(np.linalg.norm(centre - place) >= reach for centre, reach in taken):
+            break
+    return dataclasses.replace(item, pose=shift((*place, scene.height - bottom + _DROP)) @ pose)
 
 
 def put_against(scene: Scene, item: Item, other: Item, bearing: float) -> Item:

@@ -1,17 +1,9 @@
-"""Triangle meshes from the scene file's parts, so that every simulator shows the same shapes.
-
-A part is a mapping with one of these keys, and optionally `at`, an offset:
-
-    box: [x, y, z]                      sphere: radius
-    lathe: [[radius, z], ...]           an outline, from the bottom up, turned about z
-    tube: [[x, y, z], ...], radii: []   torus: [radius, thickness]
-    star: [outer, inner, height]        spots: radius (a football's twelve pentagons)
-"""
+"""Triangle meshes from the scene file's parts, so that every simulator shows the same shapes."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.formats.scene import Part
 from compgen_ros.sim.geometry import shift, transform
 
 
@@ -44,19 +37,18 @@ def merge(meshes: Iterable[Mesh]) -> Mesh:
     return Mesh(np.concatenate(vertices), np.concatenate(faces))
 
 
-def build(parts: Iterable[Mapping[str, Any]]) -> Mesh:
+def build(parts: Iterable[Part]) -> Mesh:
     """Merge the parts of one object into a mesh."""
-    return merge(_part(part).moved(shift(part.get('at', (0, 0, 0)))) for part in parts)
+    return merge(_part(part).moved(shift(part.at)) for part in parts)
 
 
-def _part(part: Mapping[str, Any]) -> Mesh:
-    if 'tube' in part:
-        return _tube(np.array(part['tube'], float), part['radii'])
-    makers = {'box': box, 'lathe': lathe, 'sphere': _sphere, 'spots': _spots}
-    for key, maker in {**makers, 'torus': _torus, 'star': _star}.items():
-        if key in part:
-            return maker(part[key])  # type: ignore[operator]
-    raise CompgenError(f'the part {part} is no box, lathe, sphere, spots, star, torus or tube')
+def _part(part: Part) -> Mesh:
+    if part.tube:
+        return _tube(np.array(part.tube), part.radii)
+    for key, maker in _SOLIDS.items():
+        if size := getattr(part, key):
+            return maker(size)
+    raise CompgenError(f'a part needs one of the keys {", ".join(_SOLIDS)} or tube')
 
 
 def _skin(rings: np.ndarray) -> Mesh:
@@ -149,3 +141,13 @@ def _spots(radius: float) -> Mesh:
         rim = 0.96 * centre + 0.33 * _circle(5) @ _across(centre)
         spots.append(_skin(radius * np.array([rim, np.tile(1.03 * centre, (5, 1))])))
     return merge(spots)
+
+
+_SOLIDS: dict[str, Callable[[Any], Mesh]] = {
+    'box': box,
+    'lathe': lathe,
+    'sphere': _sphere,
+    'spots': _spots,
+    'star': _star,
+    'torus': _torus,
+}

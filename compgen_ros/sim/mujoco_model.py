@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from compgen_ros.language.conditions import MAX_VISIBLE
+from compgen_ros.sim.arm import link_mesh
 from compgen_ros.sim.geometry import AXES
 from compgen_ros.sim.meshes import Mesh
 from compgen_ros.sim.scene import FLOOR, OBJECT_INERTIA, OBJECT_MASS, WALL, Colour, Scene
@@ -70,7 +71,7 @@ def _add_arm(scene: Scene, assets: Element, world: Element) -> None:
     for link in arm.links:
         body = _add(body, 'body', name=link.name, pos=origin, gravcomp=1)
         _add(body, 'joint', axis=np.eye(3)[AXES.index(link.axis)], armature=_UNSTOPPABLE)
-        mesh = _add_mesh(assets, link.name, link.mesh())
+        mesh = _add_mesh(assets, link.name, link_mesh(link))
         _add(body, 'geom', type='mesh', mesh=mesh, rgba=_rgba(arm.colour), **_SOLID)
         origin = np.array([0, 0, link.length])
     steel = {'type': 'box', 'rgba': _rgba(arm.gripper_colour), **_SOLID}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from compgen_ros.sim.world import Tick
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 
 _RAW, _COMPRESSED = 'camera/image_raw', 'camera/image_raw/compressed'
 
@@ -34,5 +35,5 @@ def tick_messages(
         height, width = tick.image.shape[:2]
         yield 'camera/camera_info', messages.camera_info(tick.time, (width, height), focal_length)
     if tick.label:
-        yield 'label_info', messages.label_info(tick.label)
+        yield 'label_info', action_info(tick.label)
         yield 'label', messages.string(tick.label.sentence)

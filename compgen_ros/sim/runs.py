@@ -39,7 +39,8 @@ class DrivenRun:
         self._backend, self._scene, self._curriculum = backend, scene, curriculum
         self._seed, self._episodes, self._done = seed, episodes, 0
         self._showcase = showcase
-        self._commands: deque[Sentence] = deque()
+        self.commands: deque[Sentence] = deque()
+        """Those that wait, after the one that is being acted out."""
         self._world: World | None = None
         self._director: Director | None = None
         self._ticks: Iterator[Tick] = iter(())
@@ -47,9 +48,9 @@ class DrivenRun:
     def command(self, text: str) -> None:
         """Queue a sentence to act out, or raise the reason for refusing it."""
         action, colour, shape = PAPER_VOCABULARY.words(text).values()
-        if len(self._commands) >= _MAX_COMMANDS:
+        if len(self.commands) >= _MAX_COMMANDS:
             raise CompgenError(f'{_MAX_COMMANDS} commands are waiting already')
-        self._commands.append((action, colour, shape))
+        self.commands.append((action, colour, shape))
 
     def connect(self) -> tuple[World, Director]:
         """Build the scene, unless it stands already."""
@@ -60,7 +61,7 @@ class DrivenRun:
                 self._scene, self._world, self._curriculum, seed, self._showcase
             )
             left = self._episodes - self._done if self._episodes else None
-            self._ticks = self._director.run(left, self._commands)
+            self._ticks = self._director.run(left, self.commands)
         return self._world, self._director
 
     def step(self) -> Tick | None:
@@ -99,6 +100,7 @@ class ObservedRun:
         self.focal_length = 0.0
         self.period = 0.05
         self.autoplay = self.finished = False
+        self.commands = ()
         self._backend, self._sensor, self._joints, self._rate = backend, sensor, joints, rate
         self._observer: Observer | None = None
         self._time = self._framed = -float('inf')

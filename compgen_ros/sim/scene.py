@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from compgen_ros.core.defaults import FLUENT, RESTED
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.resources import shared_path
 from compgen_ros.core.text_files import read_yaml
+from compgen_ros.formats.scene import Object, SceneFile
+from compgen_ros.formats.schema import check_version, validate
 from compgen_ros.language.conditions import Sentence
 from compgen_ros.sim import meshes
 from compgen_ros.sim.arm import Arm
-from compgen_ros.sim.backends import FLUENT, RESTED
 from compgen_ros.sim.geometry import shift, turn
 
-FORMAT_VERSION = 1
 TABLE_THICKNESS = 0.04
 OBJECT_MASS, OBJECT_INERTIA = 0.2, 5e-4
 # Each a box's size and centre.
 FLOOR = np.array([[5, 12, 0.02], [0, 0, -0.008]])
 WALL = np.array([[0.02, 18, 6], [-2.5, 0, 2]])
-_MOST_VARIANTS = 16
 Colour = tuple[float, ...]
 
 
@@ -39,14 +40,13 @@ class Shape:
     lying: float
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Shape:
-        """From its entry in the scene's YAML."""
-        body = meshes.build(data['body'])
+    def build(cls, entry: Object) -> Shape:
+        """From its entry in the scene file."""
+        body = meshes.build(entry.body)
         middle = (body.vertices.min(0) + body.vertices.max(0)) / 2
         centring = shift(-(middle + body.vertices.mean(0)) / 2)
-        trim = meshes.build(data['trim']).moved(centring) if 'trim' in data else None
-        colour = tuple(data.get('trim_colour', ()))
-        return cls(body.moved(centring), trim, colour, data.get('lying', 0))
+        trim = meshes.build(entry.trim).moved(centring) if entry.trim else None
+        return cls(body.moved(centring), trim, entry.trim_colour, entry.lying)
 
     def scaled(self, factors: np.ndarray) -> Shape:
         """A copy that is stretched along x, y and z."""
@@ -66,7 +66,6 @@ class Camera:
 
     size: tuple[int, int]
     """Width and height in pixels."""
-    rate: float
     fov: float
     """Across the width, in radians."""
     pose: np.ndarray
@@ -89,59 +88,6 @@ class Camera:
 
 
 @dataclass(frozen=True)
-class Motion:
-    """How the arm behaves; pairs are ranges."""
-
-    speed: tuple[float, float]
-    rest: tuple[float, float]
-    pause: tuple[float, float] | None
-    return_home: bool
-    nothing: float
-    fumble: float = 0.0
-
-
-@dataclass(frozen=True)
-class Fluent:
-    """How the arm behaves when it does not rest between actions; pairs are ranges."""
-
-    tempo: tuple[float, float]
-    pausing: float
-    pause: tuple[float, float]
-    joint_noise: float
-    joint_lag: tuple[float, float]
-
-    def __post_init__(self) -> None:
-        if min(self.tempo) <= 0 or min(*self.pause, *self.joint_lag, self.joint_noise) < 0:
-            raise CompgenError('under fluent, tempo must be above 0, and no value below 0')
-
-
-@dataclass(frozen=True)
-class Clutter:
-    """How objects crowd together, and differ from their drawing."""
-
-    touching: float = 0.0
-    """The share of bystanders that are put against another object."""
-    variants: int = 1
-    size: tuple[float, float] = (1, 1)
-    stretch: tuple[float, float] = (1, 1)
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.variants <= _MOST_VARIANTS or min(*self.size, *self.stretch) <= 0:
-            raise CompgenError(
-                f'under clutter, variants is 1 to {_MOST_VARIANTS}, and size and stretch above 0'
-            )
-
-    def vary(self, shapes: Mapping[str, Shape]) -> dict[str, Shape]:
-        """Add each shape's variants, which are the same in every run."""
-        rng, varied = np.random.default_rng(0), dict(shapes)
-        for name, shape in shapes.items():
-            for variant in range(1, self.variants):
-                factors = rng.uniform(*self.size) * rng.uniform(*self.stretch, 3)
-                varied[model_name(name, variant)] = shape.scaled(factors)
-        return varied
-
-
-@dataclass(frozen=True)
 class Look:
     """One draw of lights, surface colours and camera error."""
 
@@ -157,51 +103,43 @@ class Look:
 
 
 class Scene:
-    """The table, arm, objects, camera and motions that the scene's YAML describes."""
+    """The table, arm, objects, camera and motions that the scene file describes."""
 
-    def __init__(self, data: Mapping[str, Any], pace: str = RESTED) -> None:
-        self.rate = float(data['rate'])
-        self.arm = Arm(data['arm'])
-        self.motion = Motion(**data['motion'])
-        self.fluent = Fluent(**data['fluent']) if pace == FLUENT else None
-        self.colours = {name: tuple(rgb) for name, rgb in data['colours'].items()}
-        self.clutter = Clutter(**data.get('clutter', {}))
-        drawn = {name: Shape.from_dict(shape) for name, shape in data['objects'].items()}
-        self.shapes = self.clutter.vary(drawn)
-        self.table_centre = np.array(data['table']['centre'], float)
-        self.table_size = np.array([*data['table']['size'], TABLE_THICKNESS])
-        self.height = float(self.table_centre[2])
-        self.area = np.array(data['table']['area'], float).T
+    def __init__(self, file: SceneFile, pace: str = RESTED) -> None:
+        self.rate, self.motion, self.clutter = file.rate, file.motion, file.clutter
+        self.fluent = file.fluent if pace == FLUENT else None
+        self.arm, self.colours = Arm(file.arm), file.colours
+        self._look, self._wording = file.look, file.wording
+        self.shapes = {name: Shape.build(entry) for name, entry in file.objects.items()}
+        rng, clutter = np.random.default_rng(0), file.clutter  # the same variants in every run
+        for name, variant in itertools.product(file.objects, range(1, clutter.variants)):
+            factors = rng.uniform(*clutter.size) * rng.uniform(*clutter.stretch, 3)
+            self.shapes[model_name(name, variant)] = self.shapes[name].scaled(factors)
+        self.table_centre = np.array(file.table.centre)
+        self.table_size = np.array([*file.table.size, TABLE_THICKNESS])
+        self.height = file.table.centre[2]
+        self.area = np.array(file.table.area).T
         """Lowest and highest (x, y) of an object's place."""
-        camera = data['camera']
-        yaw, tilt, fov = np.radians([camera['yaw'], camera['tilt'], camera['fov']])
+        camera = file.camera
+        yaw, tilt, fov = np.radians([camera.yaw, camera.tilt, camera.fov])
         aim = turn('z', yaw - math.pi / 2) @ turn('x', math.pi / 2 - tilt)
-        pose = shift(camera['position']) @ aim
-        self.camera = Camera(tuple(camera['size']), camera['rate'], fov, pose)
-        self.steps_per_frame = max(1, round(self.rate / self.camera.rate))
-        self._look = data['look']
-        self._wording = data.get('wording', {})
+        self.camera = Camera(camera.size, fov, shift(camera.position) @ aim)
+        self.steps_per_frame = max(1, round(self.rate / camera.rate))
 
     @classmethod
     def load(cls, path: Path | None = None, pace: str = RESTED) -> Scene:
         """Read a scene file. Its sections replace those of the shipped scene."""
-        data: dict[str, Any] = {}
         try:
-            for source in filter(None, (shared_path('config/scene.yaml'), path)):
-                data.update(read_yaml(source))
-            if data['format'] != FORMAT_VERSION:
-                raise CompgenError(f'format {data["format"]} is unknown; update compgen_ros')
-            return cls(data, pace)
-        except KeyError as error:
-            raise CompgenError(f'The scene {path} lacks the key {error}.') from error
-        except (OSError, TypeError, ValueError, CompgenError) as error:
+            data = read_yaml(shared_path('config/scene.yaml'))
+            data |= validate(dict[str, Any], read_yaml(path)) if path else {}
+            return cls(validate(SceneFile, check_version(data, 1)), pace)
+        except (OSError, ValueError, CompgenError) as error:
             raise CompgenError(f'Cannot read the scene {path}: {error}') from error
 
     def say(self, sentence: Sentence) -> str:
         """Put a sentence in this scene's own words, if it has any."""
-        action, colour, shape = (self._wording.get('words', {}).get(w, w) for w in sentence)
-        template = self._wording.get('template', '{action} {colour} {object}')
-        return str(template.format(action=action, colour=colour, object=shape))
+        action, colour, shape = (self._wording.words.get(word, word) for word in sentence)
+        return self._wording.template.format(action=action, colour=colour, object=shape)
 
     def table_top(self) -> np.ndarray:
         """The centre of the box of `table_size` that objects lie on."""
@@ -218,19 +156,18 @@ class Scene:
     def draw_look(self, rng: np.random.Generator) -> Look:
         """Draw the light, colours and camera pose at random."""
 
-        def draw(key: str) -> float:
-            return float(rng.uniform(*self._look[key]))
-
-        def shade(key: str) -> Colour:
-            dark, light = np.array(self._look[key])
+        def shade(bounds: ArrayLike) -> Colour:
+            dark, light = np.array(bounds)
             return tuple(dark + (light - dark) * (0.8 * rng.random() + 0.2 * rng.random(3)))
 
-        azimuth, elevation = np.radians([draw('light_azimuth'), draw('light_elevation')])
-        light = (turn('z', azimuth) @ turn('y', -elevation))[:3, 0]
-        camera = self.camera.pose @ shift(rng.uniform(-1, 1, 3) * self._look['camera_shift'])
+        look = self._look
+        azimuth, elevation = rng.uniform(*look.light_azimuth), rng.uniform(*look.light_elevation)
+        light = (turn('z', np.radians(azimuth)) @ turn('y', -np.radians(elevation)))[:3, 0]
+        camera = self.camera.pose @ shift(rng.uniform(-1, 1, 3) * look.camera_shift)
         for axis in 'xyz':
-            camera = camera @ turn(
-                axis, math.radians(rng.uniform(-1, 1) * self._look['camera_turn'])
-            )
-        strengths = draw('ambient'), draw('diffuse'), draw('specular')
-        return Look(light, *strengths, shade('table'), shade('floor'), shade('wall'), camera)
+            camera = camera @ turn(axis, math.radians(rng.uniform(-1, 1) * look.camera_turn))
+        ambient, diffuse, specular = (
+            rng.uniform(*bounds) for bounds in (look.ambient, look.diffuse, look.specular)
+        )
+        table, floor, wall = map(shade, (look.table, look.floor, look.wall))
+        return Look(light, ambient, diffuse, specular, table, floor, wall, camera)

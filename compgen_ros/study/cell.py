@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import gc
 import json
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
@@ -14,16 +11,19 @@ import torch
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
+from compgen_ros.core.parallel import in_parallel
 from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import Detection, Overrides
 from compgen_ros.evaluation.scores import evaluate
 from compgen_ros.families.registry import family_named
 from compgen_ros.families.train import train
+from compgen_ros.formats.schema import check_version, validate
+from compgen_ros.formats.study import FORMAT_VERSION, ResultFile
 from compgen_ros.model.config import CONFIG_FILE, ModelConfig, model_folder
 from compgen_ros.pipeline import Model
 from compgen_ros.sim.generate import EPISODES_PER_BAG
 from compgen_ros.sources.registry import open_sources
-from compgen_ros.study.plan import FORMAT_VERSION, Cell, data_folder
+from compgen_ros.study.plan import Cell, data_folder
 from compgen_ros.study.table import Scores
 from compgen_ros.training.job import Job
 
@@ -41,13 +41,11 @@ def read_scores(cell: Cell, out: Path) -> Scores:
     if not path.exists():
         return {}
     try:
-        result = json.loads(path.read_bytes())
-        if result['format'] != FORMAT_VERSION:
-            raise CompgenError(f'{path} has the format {result["format"]}; update compgen_ros.')
-        _refuse_other_settings(path, result['settings'], cell)
-        return {split: Proportion(**share) for split, share in result['scores'].items()}
-    except (ValueError, KeyError, TypeError) as error:
-        raise CompgenError(f'{path} is damaged ({error!r}). Delete it to score anew.') from error
+        result = validate(ResultFile, check_version(json.loads(path.read_bytes()), FORMAT_VERSION))
+    except (ValueError, CompgenError) as error:
+        raise CompgenError(f'Cannot read {path}: {error}. Delete it to score anew.') from error
+    _refuse_other_settings(path, result.settings, cell)
+    return result.scores
 
 
 def run_cell(cell: Cell, out: Path, command: str, jobs: int) -> None:
@@ -56,20 +54,14 @@ def run_cell(cell: Cell, out: Path, command: str, jobs: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if (marker := folder / 'settings.json').exists():
         _refuse_other_settings(marker, json.loads(marker.read_bytes()), cell)
-    replace_file(marker, json.dumps(cell.settings(), indent=1).encode())
+    replace_file(marker, cell.model_dump_json(indent=1).encode())
     data = {name: data_folder(out, recipe) for name, recipe in cell.recipes().items()}
     model = None if cell.shipped else _train(cell, data, folder / 'model', command, jobs)
     data.pop('validation', None)
-    score = functools.partial(_score, model)
-    if jobs == 1:
-        shares = list(map(score, data, data.values()))
-    else:
-        context = multiprocessing.get_context('spawn')
-        with ProcessPoolExecutor(min(jobs, len(data)), context) as pool:
-            shares = list(pool.map(score, data, data.values()))
-    scores = dict(zip(data, shares, strict=True))
-    result = {'format': FORMAT_VERSION, 'settings': cell.settings(), 'scores': scores}
-    replace_file(folder / 'result.json', json.dumps(result, indent=1).encode())
+    with in_parallel(lambda split: _score(model, split, data[split]), list(data), jobs) as results:
+        scores = {split: result() for split, result in zip(data, results, strict=True)}
+    file = ResultFile(settings=cell.model_dump(), scores=scores)
+    replace_file(folder / 'result.json', file.model_dump_json(indent=1).encode())
 
 
 def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int) -> Path:
@@ -83,7 +75,7 @@ def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int
         validation=(data['validation'],),
         pretrained=cell.pretrained,
         width=cell.width,
-        network=dict(cell.network),
+        network=cell.network,
         epochs=cell.epochs,
         batch_size=cell.batch_size,
         seed=cell.seed,
@@ -96,19 +88,20 @@ def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int
     return out
 
 
-def _score(folder: Path | None, split: str, data: Path) -> dict[str, int]:
+def _score(folder: Path | None, split: str, data: Path) -> Proportion:
     family = family_named(ModelConfig.load(model_folder(folder)).architecture)
     model = Model(folder, 'cuda' if family.scores_on_gpu and torch.cuda.is_available() else 'onnx')
     sources, stream = open_sources([data]), model.config.stream
     if split == 'train':
         sources = sources[: _TRAINING_SCORED // EPISODES_PER_BAG]
     labels = TopicLabels(stream.inputs.joints)
-    share = evaluate(model, sources, stream, labels, given_boundaries=True).sentences
-    return {'hits': share.hits, 'total': share.total}
+    return evaluate(
+        model, sources, stream, labels, given_boundaries=True, withhold_below=0
+    ).sentences
 
 
 def _refuse_other_settings(path: Path, stored: dict[str, object], cell: Cell) -> None:
-    wanted = cell.settings()
+    wanted = cell.model_dump(mode='json')
     if changed := [key for key, value in stored.items() if wanted.get(key) != value]:
         raise CompgenError(
             f'{path.parent} was run with another {", ".join(changed)}. Use a new --out, or delete '

@@ -9,13 +9,13 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import submitit
 from filelock import FileLock
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.parallel import in_parallel
 from compgen_ros.sim.generate import generate
 from compgen_ros.study.cell import cell_folder, read_scores, run_cell
 from compgen_ros.study.plan import Cell, Study, data_folder
@@ -53,9 +53,7 @@ def run_study(
     else:
         for number, cell in enumerate(cells, 1):
             _log.info('Cell %d of %d: %s', number, len(cells), cell.name)
-            _generate(cell, out, jobs, background=False)
-            run_cell(cell, out, command, jobs)
-            report(study, out)
+            _run(study, cell, out, jobs, command)
 
 
 def report(study: Study, out: Path) -> None:
@@ -64,59 +62,54 @@ def report(study: Study, out: Path) -> None:
         write_tables(out, {cell: read_scores(cell, out) for cell in study.cells})
 
 
-def _generate(cell: Cell, out: Path, jobs: int, background: bool) -> None:
+def _run(study: Study, cell: Cell, out: Path, jobs: int, command: str) -> None:
     for recipe in cell.recipes().values():
         folder = data_folder(out, recipe)
-        with FileLock(out / f'.{folder.name}.lock'):  # another run may want the same data
-            generate(recipe, folder, jobs, background)
+        with FileLock(out / f'.{folder.name}.lock'):  # another cell may want the same data
+            generate(recipe, folder, jobs)
+    run_cell(cell, out, command, jobs)
+    report(study, out)
 
 
 def _run_side_by_side(
     study: Study, cells: Sequence[Cell], out: Path, jobs: int, command: str, at_once: int
 ) -> None:
-    """Each cell has a process of its own, and the next cells' data are generated meanwhile."""
+    """Each cell runs in a worker process, whose output goes to the cell's log."""
 
-    def run(cell: Cell) -> bool:
-        _log.info('Starting %s; its output goes to %s.', cell.name, _log_path(cell, out))
-        context = multiprocessing.get_context('spawn')
-        process = context.Process(target=_run_logged, args=(cell, out, command, jobs))
-        process.start()
-        process.join()
-        _log.info('%s has %s.', cell.name, 'failed' if process.exitcode else 'finished')
-        report(study, out)
-        return not process.exitcode
+    def run(cell: Cell) -> None:
+        _send_output_to(cell_folder(cell, out) / _LOG_FILE)
+        multiprocessing.set_start_method(None, force=True)  # or torch would spawn its loaders too
+        try:
+            _run(study, cell, out, jobs, command)
+        except Exception as error:
+            _log.error('error: %s', error, exc_info=not isinstance(error, CompgenError))
+            raise CompgenError(str(error)) from error
 
-    pool, futures = ThreadPoolExecutor(at_once), {}
-    try:
-        for cell in cells:
-            _generate(cell, out, jobs, background=True)
-            futures[cell] = pool.submit(run, cell)
-        failed = [cell for cell, future in futures.items() if not future.result()]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    _log.info('Running %d cells; each has a %s in %s.', len(cells), _LOG_FILE, out / 'cells')
+    failed = []
+    with in_parallel(run, cells, at_once, isolated=True, threads=jobs) as results:
+        for cell, result in zip(cells, results, strict=True):
+            try:
+                result()
+                _log.info('%s has finished.', cell.name)
+            except CompgenError as error:
+                _log.warning('%s has failed: %s', cell.name, error)
+                failed.append(cell_folder(cell, out) / _LOG_FILE)
     if failed:
         raise CompgenError(
-            f'{len(failed)} of {len(cells)} cells failed; see {_log_path(failed[0], out)}. Run '
-            'this again to resume, with a lower --at-once if memory ran out.'
+            f'{len(failed)} of {len(cells)} cells failed; see {failed[0]}. Run this again to '
+            'resume, with a lower --at-once if memory ran out.'
         )
 
 
-def _log_path(cell: Cell, out: Path) -> Path:
-    return cell_folder(cell, out) / _LOG_FILE
-
-
-def _run_logged(cell: Cell, out: Path, command: str, jobs: int) -> None:
-    cell_folder(cell, out).mkdir(parents=True, exist_ok=True)
-    with _log_path(cell, out).open('ab') as file:
+def _send_output_to(log: Path) -> None:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open('ab') as file:
         for stream in sys.stdout, sys.stderr:
+            stream.flush()
             os.dup2(file.fileno(), stream.fileno())
     logging.basicConfig(format='%(asctime)s %(message)s', force=True)
     logging.getLogger('compgen_ros').setLevel(logging.INFO)
-    multiprocessing.set_start_method(None, force=True)  # or torch would spawn its loaders too
-    try:
-        run_cell(cell, out, command, jobs)
-    except CompgenError as error:
-        sys.exit(f'error: {error}')
 
 
 def _run_on_cluster(

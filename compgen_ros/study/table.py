@@ -74,11 +74,11 @@ def _mean(runs: list[Scores]) -> Scores:
     return means
 
 
-def _figure(share: Proportion | None) -> str:
-    if share is None:
+def _figure(score: Proportion | None) -> str:
+    if score is None:
         return 'not run'
-    low, high = share.interval()
-    return f'{100 * share.value:.1f} ({100 * low:.1f} to {100 * high:.1f})'
+    low, high = score.interval()
+    return f'{100 * score.value:.1f} ({100 * low:.1f} to {100 * high:.1f})'
 
 
 def _table(header: list[str], rows: Iterable[list[object]]) -> str:
@@ -107,11 +107,11 @@ def _write_csv(path: Path, cells: Mapping[Cell, Scores]) -> None:
         figures = 'episodes', 'percent', 'low', 'high', 'published'
         writer.writerow([*_Row._fields[:-1], 'seed', 'split', *figures, 'variant'])
         for cell, scores in cells.items():
-            for split, share in scores.items():
-                percents = (round(100 * value, 2) for value in (share.value, *share.interval()))
+            for split, score in scores.items():
+                percents = (round(100 * value, 2) for value in (score.value, *score.interval()))
                 published = _row(cell).published().get(split, '')
                 *row, variant = _row(cell)
-                values = share.total, *percents, published
+                values = score.total, *percents, published
                 writer.writerow([*row, cell.seed, split, *values, variant])
 
 
@@ -122,9 +122,9 @@ def _plot(path: Path, means: Mapping[_Row, Scores]) -> None:
     for y, (row, scores) in enumerate(means.items()):
         if published := row.published():
             marks['paper'] = axes.plot(published['heldout'], y, 'x', color='C1')[0]
-        if share := scores.get('heldout'):
-            axes.plot([100 * end for end in share.interval()], [y, y], color='C0')
-            marks['measured'] = axes.plot(100 * share.value, y, 'o', color='C0')[0]
+        if score := scores.get('heldout'):
+            axes.plot([100 * end for end in score.interval()], [y, y], color='C0')
+            marks['measured'] = axes.plot(100 * score.value, y, 'o', color='C0')[0]
     axes.set_yticks(range(len(means)), map(str, means))
     axes.set(xlim=(-2, 102), ylim=(len(means) - 0.5, -0.5), xlabel='held-out sentences right (%)')
     axes.grid(alpha=0.3)

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import signal
+from unittest import mock
 
 import cv2
 import pytest
@@ -27,8 +28,8 @@ from compgen_ros.sources import messages
 @pytest.fixture
 def run(coppelia):
     backend = Backend('coppeliasim', port=coppelia.start().port)
-    lessons = curriculum('V6-C6-O9', 'validation')
-    with contextlib.closing(DrivenRun(backend, Scene.load(), lessons, 0, None)) as run:
+    tasks = curriculum('V6-C6-O9', 'validation')
+    with contextlib.closing(DrivenRun(backend, Scene.load(), tasks, 0, None)) as run:
         yield run
 
 
@@ -90,9 +91,11 @@ def test_the_stand_in_refuses_what_the_real_server_would(name, arguments, monkey
 
 
 def test_the_first_frame_takes_under_500_calls_and_closing_leaves_nothing(run, coppelia):
-    while run.step().image is None:
-        pass
-    assert run.connect()[0]._api.calls.total() < 500
+    client = zmq_api._Client
+    with mock.patch.object(client, 'call', autospec=True, side_effect=client.call) as calls:
+        while run.step().image is None:
+            pass
+    assert 50 < calls.call_count < 500
     run.close()
     user = coppelia.user()
     assert user.getSimulationState() == user.simulation_stopped
@@ -189,7 +192,7 @@ def test_the_shipped_config_observes_the_papers_scene(coppelia, ros):
 @pytest.mark.parametrize('version', ['4.6.0', '4.8.0'])
 def test_older_versions_build_the_scene_and_have_stopped_when_we_leave(coppelia, version):
     backend = Backend('coppeliasim', port=coppelia.start('--like', version).port)
-    lessons = curriculum('V2-C6-O9', 'validation')
-    with contextlib.closing(DrivenRun(backend, Scene.load(), lessons, 0, None)) as run:
+    tasks = curriculum('V2-C6-O9', 'validation')
+    with contextlib.closing(DrivenRun(backend, Scene.load(), tasks, 0, None)) as run:
         assert run.step().time < run.step().time
     assert coppelia.user().getSimulationState() == 0

@@ -15,9 +15,9 @@ from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director
 from compgen_ros.sim.geometry import shift
 from compgen_ros.sim.layout import outline, overlaps
+from compgen_ros.sim.planner import Planner
 from compgen_ros.sim.scene import Scene
-from compgen_ros.sim.scripts import Planner
-from compgen_ros.sim.staging import Stage
+from compgen_ros.sim.tasks import TaskSampler
 from compgen_ros.sources.registry import open_sources
 
 
@@ -42,7 +42,7 @@ def test_every_label_agrees_with_what_the_objects_did(blind):
     director = Director(Scene.load(), blind, curriculum('V6-C6-O9', 'train'), seed=3)
     history, arms, verbs, notes = {}, [], set(), set()
     for tick in director.run(60):
-        items = director._performer.items()
+        items = director._controller.items()
         history[round(tick.time, 2)] = items
         arms.append(tick.joints)
         assert len(items) == 6
@@ -65,7 +65,7 @@ def test_every_label_agrees_with_what_the_objects_did(blind):
 
 def test_a_failed_attempt_is_labelled_with_what_was_attempted(blind):
     scene = Scene.load()
-    scene.motion = dataclasses.replace(scene.motion, fumble=1, nothing=0)
+    scene.motion = scene.motion.model_copy(update={'fumble': 1, 'nothing': 0})
     ticks = Director(scene, blind, curriculum('V1-C6-O9', 'train'), seed=0).run()
     for label in itertools.islice((tick.label for tick in ticks if tick.label), 8):
         assert (label.outcome, label.sentence) == ('failed', 'nothing')
@@ -77,7 +77,7 @@ def test_the_joints_alone_do_not_tell_a_failure(blind):
     from benchmarks.joints_alone import failure_auc
 
     scene = Scene.load()
-    scene.motion = dataclasses.replace(scene.motion, fumble=0.5, nothing=0, rest=(0.4, 0.4))
+    scene.motion = scene.motion.model_copy(update={'fumble': 0.5, 'nothing': 0, 'rest': (0.4, 0.4)})
     ticks = list(Director(scene, blind, curriculum('V1-C6-O9', 'train'), seed=0).run(100))
     labels = [tick.label for tick in ticks if tick.label]
     courses = [np.array([t.joints for t in ticks if a.start <= t.time <= a.end]) for a in labels]
@@ -89,7 +89,7 @@ def test_the_joints_alone_do_not_tell_a_failure(blind):
 def test_at_the_fluent_pace_actions_touch_and_the_run_ends(blind):
     """With this seed, a banana rolls away from where a near miss was planned for it."""
     scene = Scene.load(pace='fluent')
-    scene.motion = dataclasses.replace(scene.motion, fumble=0.2)
+    scene.motion = scene.motion.model_copy(update={'fumble': 0.2})
     director = Director(scene, blind, curriculum('V1-6-C6-O9', 'validation'), (0, 1, 1, 6, 0, 1))
     labels = list(itertools.islice((t.label for t in director.run(40) if t.label), 100))
     assert sum(label.outcome == 'succeeded' for label in labels) == 40
@@ -101,11 +101,11 @@ def test_at_the_fluent_pace_actions_touch_and_the_run_ends(blind):
 
 def test_in_the_cluttered_scene_objects_touch_and_vary():
     scene, rng = Scene.load(ROOT / 'config/cluttered_scene.yaml'), np.random.default_rng(0)
-    stage = Stage(scene, curriculum('V6-C6-O9', 'train'), Planner(scene, rng), rng)
+    sampler = TaskSampler(scene, curriculum('V6-C6-O9', 'train'), Planner(scene, rng), rng)
     touching, heights = 0, set()
     for _ in range(10):
-        task = stage.task(('picked up', 'red', 'apple'), 'hit')
-        others = stage.bystanders([task])
+        task = sampler.task(('picked up', 'red', 'apple'), 'hit')
+        others = sampler.bystanders([task])
         assert not overlaps(scene, task.target, others)
         nudged = (shift((x, y, 0)) @ task.target.pose for x in (-4e-3, 4e-3) for y in (-4e-3, 4e-3))
         touching += any(
@@ -117,10 +117,10 @@ def test_in_the_cluttered_scene_objects_touch_and_vary():
 
 
 def test_held_out_grasps_are_not_trained_on_even_as_attempts(blind):
-    lessons, test = (curriculum('V1-C6-O9-A', split) for split in ('train', 'heldout'))
+    tasks, test = (curriculum('V1-C6-O9-A', split) for split in ('train', 'heldout'))
     assert {action for action, _, _ in test.sentences} == set(PAPER_VOCABULARY.roles['action'])
     pairs = {sentence[1:] for sentence in test.sentences}
-    few = dataclasses.replace(lessons, sentences=[s for s in lessons.sentences if s[1:] in pairs])
+    few = dataclasses.replace(tasks, sentences=[s for s in tasks.sentences if s[1:] in pairs])
     said = {t.label.description for t in Director(Scene.load(), blind, few, 0).run(30) if t.label}
     assert len(said) > 20
     assert not said & set(map(' '.join, test.sentences))
@@ -128,8 +128,8 @@ def test_held_out_grasps_are_not_trained_on_even_as_attempts(blind):
 
 @pytest.mark.parametrize('seed', range(3))
 def test_a_showcase_opens_with_real_actions_and_misses_twice_in_ten(blind, seed):
-    lessons = curriculum('V1-6-C6-O9', 'validation')
-    ticks = Director(Scene.load(), blind, lessons, seed, showcase=True).run(10)
+    tasks = curriculum('V1-6-C6-O9', 'validation')
+    ticks = Director(Scene.load(), blind, tasks, seed, showcase=True).run(10)
     notes = [tick.label.note for tick in ticks if tick.label]
     assert not any(notes[:3])
     assert list(filter(None, notes)) == ['failed', 'empty push']
@@ -184,7 +184,19 @@ def test_the_second_robot_pauses_and_has_its_own_words(cli, tmp_path):
     assert 'shoulder_pan' in error
 
 
-def test_a_bad_scene_file_is_explained(cli, tmp_path):
-    (scene := tmp_path / 'scene.yaml').write_text(yaml.safe_dump({'camera': {'size': [1, 1]}}))
-    assert str(scene) in cli('generate', tmp_path / 'out', '--scene', scene, status=2).err
+@pytest.mark.parametrize(
+    ('sections', 'cause'),
+    [
+        ({'camera': {'size': [1, 1]}}, 'camera.rate is missing'),
+        ({'camrea': {}}, 'unknown key camrea (is it camera?)'),
+        ({'clutter': {'variants': 17}}, 'clutter.variants is 17, but should be less than or equal'),
+        ({'wording': {'template': '{verb}'}}, 'under wording.template, only {action}'),
+        ({'objects': {'cup': {'body': [{'at': [0, 0, 1]}]}}}, 'a part needs one of the keys box'),
+        ({'format': 2, 'lights': {}}, 'format 2 is unknown'),
+    ],
+)
+def test_a_bad_scene_file_is_explained(cli, tmp_path, sections, cause):
+    (scene := tmp_path / 'scene.yaml').write_text(yaml.safe_dump(sections))
+    error = cli('generate', tmp_path / 'out', '--scene', scene, status=2).err
+    assert f'{scene}: {cause}' in error
     assert not (tmp_path / 'out').exists()

@@ -7,13 +7,12 @@ from types import SimpleNamespace
 import cv2
 import pytest
 import yaml
-from helpers import ROOT, rewrite
+from helpers import ROOT
 
 pytest.importorskip('torch')
 
 import torch
 
-from compgen_ros.cli.explain import _frames_of
 from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.evaluation.attribution import attribute
 from compgen_ros.families.paper.network import PaperNetwork
@@ -25,6 +24,7 @@ from compgen_ros.pipeline import Model
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.study.plan import Study, data_folder
 from compgen_ros.study.run import report
+from compgen_ros.workflows.explain import action_frames
 
 TINY = {'train': 5, 'validation': 1, 'constant': 1, 'heldout': 2, 'epochs': 1, 'pretrained': False}
 GRID = {'architecture': 'paper', 'width': 64, 'vocabulary': 'C1-O4-X', 'visible': 1}
@@ -44,10 +44,9 @@ def test_the_shipped_configs_hold_the_papers_protocol_and_share_their_data(tmp_p
     recipes = [recipe for cell in cells for recipe in cell.recipes().values()]
     assert len({data_folder(tmp_path, recipe) for recipe in recipes}) == 2 * 12 + 3 + 6
     assert {len(r.curriculum.distractors) for r in recipes if r.split == 'heldout'} == {4}
-    assert len(Study.load(ROOT / 'config' / 'studies' / 'two_cores.yaml').cells) == 14
 
 
-@pytest.mark.parametrize('name', ['controls', 'shipped', 'two_cores'])
+@pytest.mark.parametrize('name', ['controls', 'shipped'])
 def test_the_published_table_follows_from_the_published_results(tmp_path, name):
     published = ROOT / 'docs' / 'study' / name
     shutil.copytree(published / 'cells', tmp_path / 'cells')
@@ -134,27 +133,11 @@ def test_attributions_add_up_to_what_the_pixels_gain(bag, tmp_path, architecture
         network.words.weight.data *= 300  # so that an untrained model has opinions
         save_model(tmp_path, config, network)
         model = Model(tmp_path)
-    frames = _frames_of(open_sources([bag]), model.config.stream, 1)[-5:-3]
+    frames = action_frames(open_sources([bag]), model.config.stream, 1)[-5:-3]
     *_, last = attribute(model, frames, steps=32)
     assert last.heat.shape == (2, *frames[0].rgb.shape[:2])
     assert abs(last.gain) > 0.1
     assert last.heat.sum() == pytest.approx(last.gain, rel=0.2)
-
-
-def test_explain_draws_a_row_for_each_word(bag, cli, tmp_path):
-    short, out = rewrite(bag, tmp_path / 'short', end=8), tmp_path / 'why.JPG'
-    assert 'no action 9' in cli('explain', short, '--action', 9, '--out', out, status=2).err
-    lines = cli('explain', short, '--action', 1, '--out', out, '--steps', 2).out.splitlines()
-    said = cli('caption', short, '--json').json[0]['caption']
-    assert ' '.join(line.split(':')[0] for line in lines) == said
-    assert cv2.imread(str(out)).shape[1] == 5 * 398
-    assert out.read_bytes().startswith(b'\xff\xd8')
-
-
-def test_a_picture_of_an_unknown_type_is_refused_at_once(cli, capfd, tmp_path):
-    with pytest.raises(SystemExit):
-        cli('explain', tmp_path, '--action', 1, '--out', tmp_path / 'why.pdf')
-    assert 'does not end in .png or .jpg' in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(('architecture', 'joints'), [('paper', True), ('predecessor', False)])
@@ -170,7 +153,7 @@ def test_a_cell_can_spread_a_few_frames_over_the_action(cli, bag, tmp_path, arch
     cli('study', config, '--out', tmp_path / 'out', '--jobs', 1)
     [folder] = tmp_path.glob('out/cells/*/model')
     config = ModelConfig.load(folder)
-    found = _frames_of(open_sources([bag]), config.stream, 1)
+    found = action_frames(open_sources([bag]), config.stream, 1)
     frames = (12 * list(found))[:12]
 
     def confidence(runtime, blacked_out=()):

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.sim.arm import link_mesh
 from compgen_ros.sim.coppelia.api import Api
 from compgen_ros.sim.geometry import shift, turn
 from compgen_ros.sim.meshes import Mesh
@@ -92,7 +93,7 @@ class CoppeliaWorld(World):
         self._floor, self._wall = self._add_box('floor', *FLOOR), self._add_box('wall', *WALL)
         self._legs = self._add('legs', api.add_mesh(scene.table_legs()))
         self._camera = self._add('camera', api.add_camera(scene.camera))
-        self._links = [self._add(k.name, api.add_mesh(k.mesh()), arm.colour) for k in arm.links]
+        self._links = [self._add(k.name, api.add_mesh(link_mesh(k)), arm.colour) for k in arm.links]
         sizes = {'palm': arm.palm, 'left_finger': arm.finger, 'right_finger': arm.finger}
         self._hand = [
             self._add(n, api.add_box(list(s)), arm.gripper_colour) for n, s in sizes.items()

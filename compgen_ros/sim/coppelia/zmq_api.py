@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,12 +39,10 @@ class _Client(RemoteAPIClient):
         self.socket.LINGER = 0
         self.socket.RCVTIMEO = self.socket.SNDTIMEO = round(1000 * _PATIENCE)
         self.lost = False
-        self.calls: Counter[str] = Counter()
         self.deadline = 0.0
 
     def call(self, func: str, args: Sequence[Any]) -> Any:
         if not self.lost:
-            self.calls[func] += 1
             self.deadline = time.monotonic() + _PATIENCE
             try:
                 return super().call(func, args)
@@ -86,7 +83,6 @@ class ZmqApi(Api):
             ) from error
         self._client = _Client(host, port)
         self._sim = self._client.require('sim')
-        self.calls = self._client.calls
         self._explicit: set[int] = set()
         self._stepping_checked = -float('inf')
 

@@ -15,11 +15,11 @@ import numpy as np
 
 from compgen_ros.language.conditions import PICKED_UP, Curriculum, Pair, Sentence
 from compgen_ros.sim.layout import in_area, overlaps, put_against, scatter
+from compgen_ros.sim.planner import Plan, Planner
 from compgen_ros.sim.scene import Scene
-from compgen_ros.sim.scripts import Plan, Planner
 from compgen_ros.sim.world import Item
 
-Fate = Literal['hit', 'miss', 'slip', 'empty']
+Contact = Literal['hit', 'miss', 'slip', 'empty']
 """The object is where the hand expects it, lies just elsewhere, will slip, or is absent."""
 _TRIES = 100
 
@@ -29,7 +29,7 @@ class Task:
     """A push or a grasp that has been planned."""
 
     sentence: Sentence
-    fate: Fate
+    contact: Contact
     target: Item
     """Where the object is put or, if the task is `empty`, would have been."""
     plan: Plan
@@ -37,10 +37,10 @@ class Task:
     @property
     def objects(self) -> list[Item]:
         """What it puts on the table."""
-        return [] if self.fate == 'empty' else [self.target]
+        return [] if self.contact == 'empty' else [self.target]
 
 
-class Stage:
+class TaskSampler:
     """Draws tasks, and the bystanders around them."""
 
     def __init__(
@@ -52,29 +52,29 @@ class Stage:
         """Any colour and shape that may lie about."""
         return self._curriculum.distractors[self._rng.integers(len(self._curriculum.distractors))]
 
-    def task(self, sentence: Sentence, fate: Fate, around: Sequence[Item] = ()) -> Task:
+    def task(self, sentence: Sentence, contact: Contact, around: Sequence[Item] = ()) -> Task:
         """Plan a task at a random place, if possible with nothing `around` in its way."""
         action, colour, shape = sentence
         for _ in range(_TRIES):
-            [target] = scatter(self._scene, self._rng, [(colour, shape)], around)
+            target = scatter(self._scene, self._rng, (colour, shape), around)
             plan = self._planner.handle(action, target)
-            if fate == 'miss':
+            if contact == 'miss':
                 target = self._planner.displace(target, plan)
-            if fate in ('miss', 'empty'):
+            if contact in ('miss', 'empty'):
                 plan = plan.alone()
             if self._planner.is_clear(plan, around):
                 break
-        return Task(sentence, fate, target, plan)
+        return Task(sentence, contact, target, plan)
 
-    def task_after(self, current: Task, sentence: Sentence, fate: Fate) -> Task:
+    def task_after(self, current: Task, sentence: Sentence, contact: Contact) -> Task:
         """Plan a task that can share the table with the current one."""
         ends = current.objects
-        if current.fate == 'hit' and current.sentence[0] != PICKED_UP:
+        if current.contact == 'hit' and current.sentence[0] != PICKED_UP:
             pushed = current.target.pose.copy()
             pushed[:2, 3] = current.plan.before[-1][:2]
             ends.append(dataclasses.replace(current.target, pose=pushed))
         for _ in range(_TRIES):
-            task = self.task(sentence, fate, ends)
+            task = self.task(sentence, contact, ends)
             if self._planner.is_clear(current.plan.alone(), task.objects):
                 break
         return task
@@ -96,7 +96,7 @@ class Stage:
             pair, present = self.draw_pair(), [*targets, *items]
             touches = present and self._rng.random() < self._scene.clutter.touching
             for attempt in range(2 * _TRIES):
-                [item] = scatter(self._scene, self._rng, [pair], present)
+                item = scatter(self._scene, self._rng, pair, present)
                 if touches and attempt < _TRIES:  # half the time, it touches what is handled
                     other = present[self._rng.integers(len(present)) * self._rng.integers(2)]
                     item = put_against(self._scene, item, other, self._rng.uniform(-np.pi, np.pi))

@@ -12,8 +12,8 @@ import numpy as np
 from compgen_ros.sim.encoders import Encoders
 from compgen_ros.sim.geometry import transform
 from compgen_ros.sim.layout import on_table, outline
+from compgen_ros.sim.planner import Plan, Planner
 from compgen_ros.sim.scene import Scene
-from compgen_ros.sim.scripts import Plan, Planner
 from compgen_ros.sim.world import Item, Tick, World
 
 PUSH_DISTANCE = 0.04  # an object must move this far to count as pushed
@@ -26,7 +26,7 @@ Attempt = Generator[Tick, None, bool]
 """Yields each step, and returns whether the action succeeded."""
 
 
-class Performer:
+class Controller:
     """A grasp fixes the object to the hand, if the closing fingers find it between them."""
 
     def __init__(self, scene: Scene, world: World, rng: np.random.Generator) -> None:
@@ -158,9 +158,9 @@ class Performer:
         motion, fluent, points = self._scene.motion, self._scene.fluent, plan.before
         if fluent:
             self._tempo = math.exp(self._rng.uniform(*np.log(fluent.tempo)))
-            shares = [0.7, 0.3] if plan.after else [1]  # of the time, before the gripper and after
-            pausing = self._rng.random(len(shares)) < fluent.pausing * np.array(shares)
-            self._pauses = list(pausing * self._rng.uniform(*fluent.pause, len(shares)))
+            fractions = [0.7, 0.3] if plan.after else [1]  # before the gripper acts, and after
+            pausing = self._rng.random(len(fractions)) < fluent.pausing * np.array(fractions)
+            self._pauses = list(pausing * self._rng.uniform(*fluent.pause, len(fractions)))
         elif motion.pause and len(points) > 1:
             halt = int(self._rng.integers(1, len(points)))
             yield from self._move(points[:halt], opening)
