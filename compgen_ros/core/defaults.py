@@ -6,3 +6,5 @@
 RUNTIMES = ('onnx', 'torch', 'cuda')
 RESTED, FLUENT = PACES = ('rested', 'fluent')
 JPEG_QUALITY = 92
+WITHHOLD_BELOW = 0.5
+"""The probability below which an outcome is unknown."""
