@@ -48,6 +48,14 @@ def as_written(action: Action) -> str:
     return action.verbatim if same else action.description
 
 
+def read_sentence(text: str) -> str:
+    """In its normal form, or empty for a placeholder such as N/A."""
+    if text.startswith(('[{', '{"')):
+        raise CompgenError('there is JSON in place of a sentence. Give each action its own row')
+    sentence = check_length(normalise(text))
+    return '' if _PLACEHOLDER.fullmatch(sentence) else sentence
+
+
 class LabelTable:
     """A label file as it was when it was opened. With `new`, an empty one.
 
@@ -149,6 +157,8 @@ class LabelTable:
             if not outcome and not self._columns.blank_is_success:
                 raise CompgenError('it does not say whether it was a success')
         own = {heading: row[place] for heading, place in self._own.items()}
+        if own.get('action', '').isdecimal():  # our own numbering
+            del own['action']
         if recording.episode is None and cells['episode']:
             own[self._sheet.header[self._columns.places['episode']]] = cells['episode']
         source = unquote(cells['source'])
@@ -169,11 +179,11 @@ class LabelTable:
     def _sentence(self, cell: str) -> str:
         if any(c in cell for c in '\r\n') and self._sheet.delimiter in cell:
             raise CompgenError('its sentence runs on into the next rows; is a closing " missing?')
-        if cell.startswith(('[{', '{"')):
+        try:
+            return read_sentence(unquote(cell))
+        except CompgenError as error:
             heading = self._sheet.header[self._columns.places[self.key]]
-            raise CompgenError(f'the column "{heading}" holds JSON. Give each action its own row')
-        sentence = check_length(normalise(unquote(cell)))
-        return '' if _PLACEHOLDER.fullmatch(sentence) else sentence
+            raise CompgenError(f'under "{heading}", {error}') from error
 
     def _times(self, recording: Source, first: str, last: str) -> tuple[float, float]:
         if not first and not last:

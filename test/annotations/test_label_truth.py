@@ -83,7 +83,7 @@ def test_other_tools_give_the_same_label(lab, text):
         ('file,sentence,start_frame,end_frame\na,wiped,5,15', '"start_frame" looks like a time'),
         ('file,sentence,Time\na,wiped,0.5', '"Time" looks like a time'),
         ('file,sentence,onset,duration\na,wiped,0.5,1', '"onset", but not both'),
-        ('video,label\na,"[{""ranges"": []}]"', '"label" holds JSON'),
+        ('video,label\na,"[{""ranges"": []}]"', '"label", there is JSON'),
         ('file,sentence\n/home/al/wed/a.mp4,wiped', 'Its rows name /home/al/wed/a.mp4'),
         ('file,sentence\na,N/A\nb,-\nb,?\nb,nan\nb,#N/A', 'has its sentence filled in'),
     ],

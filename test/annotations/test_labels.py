@@ -11,7 +11,7 @@ from compgen_ros.annotations.table import write_new_table
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.slots import Slot, SlotVocabulary
+from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.sources import messages
 from compgen_ros.sources.base import Selection
 from compgen_ros.sources.rosbag import storage
@@ -89,7 +89,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     )
     [row] = csv.DictReader(path.open(encoding='utf-8-sig'))
     assert (row['sentence'], row['bag']) == ("'=sum", './=1+1')
-    words = SlotVocabulary((Slot('verb', 'motion', ('=sum',)),))
+    words = Vocabulary.from_slots((Slot('verb', 'motion', ('=sum',)),))
     assert LabelFile(path, [bag], words).annotations(bag, ())[0].sentence == '=sum'
 
 
