@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from compgen_ros.core.errors import BadImageError
-from compgen_ros.core.frames import CHANGED, difference, fit
-from compgen_ros.core.observations import ImageObservation, JointObservation
+from compgen_ros.core.frames import CHANGED, JointState, difference, fit
+from compgen_ros.core.observations import ImageObservation
 from compgen_ros.core.spans import Span
 
 _PERIOD = 0.1  # between the joint positions that are kept
@@ -32,20 +32,17 @@ class Message(NamedTuple):
 class LabelLog:
     """The sentences on a plain topic, beside what the arm did between them."""
 
-    def __init__(self, joints: Sequence[str]) -> None:
+    def __init__(self) -> None:
         self._messages: list[Message] = []
-        self._latest = dict.fromkeys(joints, np.nan)
         self._times: list[float] = []
         self._positions: list[np.ndarray] = []
         self._image: ImageObservation | None = None
 
-    def add_joints(self, time: float, state: JointObservation) -> None:
+    def add_joints(self, state: JointState) -> None:
         """Note where the arm is."""
-        pairs = zip(state.names, state.positions, strict=False)
-        self._latest.update((name, value) for name, value in pairs if name in self._latest)
-        if not self._times or time >= self._times[-1] + _PERIOD - 1e-3:
-            self._times.append(time)
-            self._positions.append(np.array(list(self._latest.values()), np.float32))
+        if not self._times or state.time >= self._times[-1] + _PERIOD - 1e-3:
+            self._times.append(state.time)
+            self._positions.append(state.joints)
 
     def add_image(self, image: ImageObservation) -> None:
         """Note what the camera shows."""
@@ -124,5 +121,4 @@ class LabelLog:
         )
         if end <= start or last - first < 2:
             return 0.0
-        ranges = np.ptp(np.unwrap(self._positions[first:last], axis=0), axis=0)
-        return float(np.nan_to_num(ranges).max(initial=0))
+        return float(np.ptp(self._positions[first:last], axis=0).max())

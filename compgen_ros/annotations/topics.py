@@ -12,15 +12,16 @@ from compgen_ros.annotations.assignment import LabelLog
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.frames import JointState
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
+from compgen_ros.core.observations import ImageObservation, JointObservation
+from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import normalise
 from compgen_ros.sources import messages
 from compgen_ros.sources.base import Source
-from compgen_ros.sources.joint_publishers import JointPublishers
+from compgen_ros.sources.repair.chain import StreamRepair
 from compgen_ros.sources.rosbag.source import BagSource
-from compgen_ros.sources.timebase import Timebase
 
 _SOURCE = 'bag'
 
@@ -56,14 +57,12 @@ class TopicLabels(AnnotationStore):
     def _labels(self, source: Source) -> _Labels:
         if source not in self._read:
             self._read[source] = (
-                self._collect(source)
-                if isinstance(source, BagSource)
-                else _Labels([], LabelLog(self._joints))
+                self._collect(source) if isinstance(source, BagSource) else _Labels([], LabelLog())
             )
         return self._read[source]
 
     def _collect(self, source: BagSource) -> _Labels:
-        labels, clock = _Labels([], LabelLog(self._joints)), Timebase(Notices())
+        labels = _Labels([], LabelLog())
         if not (topics := source.label_topics()):
             return labels
         untimed = all(source.bag.topics[topic].type == messages.STRING for topic in topics)
@@ -71,30 +70,27 @@ class TopicLabels(AnnotationStore):
         if not self._joints or (untimed and source.cameras):
             kinds.append(ImageObservation)
         sensors = source.converters(kinds)
-        joints = JointPublishers(self._joints, clock, Notices())
+        repair = StreamRepair(StreamSettings(Inputs(tuple(self._joints))), Notices())
         for topic, received, message in source.bag.read([*sensors, *topics]):
             if topic in sensors:
                 for observation in sensors[topic](message, received):
-                    self._observe(observation, clock, joints, labels.untimed)
+                    _observe(observation, repair, labels.untimed)
             elif hasattr(message, 'status'):
-                labels.timed += _timed(source, message, clock.shift)
+                labels.timed += _timed(source, message, repair.clock.shift)
             else:
-                time = clock.place(received)
+                time = repair.clock.arrival(received)
                 labels.untimed.add_sentence(
                     -math.inf if time is None else time, normalise(message.data)
                 )
         return labels
 
-    def _observe(
-        self, observation: Observation, clock: Timebase, joints: JointPublishers, log: LabelLog
-    ) -> None:
-        stamps = observation.stamp, observation.received
-        if isinstance(observation, ImageObservation) and observation.camera == 0:
-            log.add_image(observation)
-            if not self._joints:
-                clock.lead(*stamps, 'images')
-        elif isinstance(observation, JointObservation) and (read := joints.read(observation)):
-            log.add_joints(read.time, JointObservation(*stamps, read.names, read.positions))
+
+def _observe(observation: Any, repair: StreamRepair, log: LabelLog) -> None:
+    if isinstance(observation, ImageObservation) and observation.camera == 0:
+        log.add_image(observation)
+    for item in repair.add(observation):
+        if isinstance(item, JointState):
+            log.add_joints(item)
 
 
 def _timed(source: Source, message: Any, shift: float) -> list[Action]:

@@ -1,4 +1,4 @@
-"""Observations on one time line: poses, pictures, and the frames that join the two."""
+"""Observations on one time line: joint states, images, and the frames that join the two."""
 
 from __future__ import annotations
 
@@ -89,8 +89,9 @@ class CameraImage:
         decode: Callable[[], np.ndarray],
         size: tuple[int, int],
         notices: Notices,
+        camera: int = 0,
     ) -> None:
-        self.time = time
+        self.time, self.camera = time, camera
         self.others: tuple[CameraImage | None, ...] = ()
         """What each further camera saw at this time, or None for one that was silent."""
         self._decode, self._size, self._notices = decode, size, notices

@@ -30,6 +30,8 @@ class JointObservation(NamedTuple):
     received: float
     names: Sequence[str]
     positions: Sequence[float]
+    scales: Sequence[float] = ()
+    """What brings each to the scale of radians, if a whole recording has been judged."""
 
 
 class DoneSignal(NamedTuple):
@@ -45,6 +47,8 @@ class GoalStatus(NamedTuple):
     stamp: float
     received: float
     running: frozenset[bytes]
+    aborted: frozenset[bytes] = frozenset()
+    """The goals that have ended without success: aborted or cancelled."""
 
 
 Signal = DoneSignal | GoalStatus

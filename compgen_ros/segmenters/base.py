@@ -20,6 +20,7 @@ class TrackedSegment:
     end: float
     closed: bool = False
     dropped: bool = False
+    aborted: bool = False
 
     def drop(self, reason: str, notices: Notices) -> None:
         """Give the action up, and say why."""
@@ -30,7 +31,7 @@ class TrackedSegment:
 
 
 class Segmenter(ABC):
-    """Takes poses and pictures, each in order of time, and says where actions begin and end.
+    """Takes joint states and images, each in order of time, and says where actions begin and end.
 
     It appends an action to `segments` as soon as it is certain of it, and later closes or drops
     it. The stream passes on the action's frames up to `end`, and removes it when it is complete.
@@ -45,19 +46,19 @@ class Segmenter(ABC):
 
     @property
     def undecided_since(self) -> float:
-        """The time from which pictures must be kept, for a segmenter that decides late."""
+        """The time from which images must be kept, for a segmenter that decides late."""
         return math.inf
 
     @abstractmethod
-    def add_joints(self, pose: JointState) -> None:
+    def add_joints(self, state: JointState) -> None:
         """Take the next joint positions."""
 
     @abstractmethod
-    def add_image(self, picture: CameraImage) -> None:
-        """Take the first camera's next picture."""
+    def add_image(self, image: CameraImage) -> None:
+        """Take the first camera's next image."""
 
     def add_signal(self, time: float, signal: Signal) -> None:
-        """Take a controller's signal, once the poses or pictures have reached its time."""
+        """Take a controller's signal, once the states or images have reached its time."""
         self.finish(time)
 
     @abstractmethod

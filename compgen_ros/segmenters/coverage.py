@@ -13,22 +13,22 @@ from compgen_ros.core.frames import MIN_FRAMES, CameraImage, Frame
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
 
-_SAME = 4  # thumbnails no further apart than this, out of 255, show the same picture
+_SAME = 4  # thumbnails no further apart than this, out of 255, show the same image
 _SLOWEST_PERIOD = 0.5  # of a camera that works
-_SHARE, _LEAST, _MOST = 0.25, 0.7, 2.0
-"""A camera may be blind for this share of an action, within these limits in seconds."""
+_FRACTION, _LEAST, _MOST = 0.25, 0.7, 2.0
+"""A camera may be blind for this fraction of an action, within these limits in seconds."""
 
 
 @dataclass
 class _Camera:
     times: list[float] = field(default_factory=list)
-    """Of its usable pictures."""
+    """Of its usable images."""
     stretches: list[float] = field(default_factory=lambda: [0.0])
-    """For each picture that differs from the last, how long the arm moved while it was shown."""
+    """For each image that differs from the last, how long the arm moved while it was shown."""
     thumbnail: np.ndarray | None = None
 
-    def add(self, time: float, picture: CameraImage | None, moved: bool) -> None:
-        if picture is None or (thumbnail := picture.thumbnail) is None:
+    def add(self, time: float, image: CameraImage | None, moved: bool) -> None:
+        if image is None or (thumbnail := image.thumbnail) is None:
             return
         if self.thumbnail is not None:
             self.stretches[-1] += moved * (time - self.times[-1])
@@ -53,9 +53,9 @@ class Coverage:
         before, self._joints = self._joints, frame.joints
         threshold = self._settings.detection.joint_threshold
         moved = before is not None and bool((np.abs(frame.joints - before) > threshold).any())
-        pictures = frame.image, *frame.image.others
-        for camera, picture in zip(self._cameras, pictures, strict=False):
-            camera.add(frame.image.time, picture, moved)
+        images = frame.image, *frame.image.others
+        for camera, image in zip(self._cameras, images, strict=False):
+            camera.add(frame.image.time, image, moved)
 
     def fault(self, action: Span) -> str:
         """Why the action was not seen well enough, and the remedy; empty if it was."""
@@ -70,7 +70,7 @@ class Coverage:
         length = action.end - action.start
         period = max(_SLOWEST_PERIOD, 1 / self._settings.inputs.rate)
         usual = min(statistics.median(np.diff(camera.times)), period)
-        limit = max(min(max(_SHARE * length, _LEAST), _MOST), 1.9 * usual)
+        limit = max(min(max(_FRACTION * length, _LEAST), _MOST), 1.9 * usual)
         if (gap := np.diff([action.start, *camera.times, action.end]).max()) > limit:
             return f'Too few frames: {name} gave none for {gap:.1f} of {length:.1f} s. {remedy}'
         never_changed = len(camera.stretches) == 2 and not self._settings.inputs.joints

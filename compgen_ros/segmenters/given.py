@@ -17,11 +17,11 @@ class GivenSegmenter(Segmenter):
         super().__init__()
         self._spans = deque(sorted(spans, key=lambda span: span.start))
 
-    def add_joints(self, pose: JointState) -> None:
-        self._reach(pose.time)
+    def add_joints(self, state: JointState) -> None:
+        self._reach(state.time)
 
-    def add_image(self, picture: CameraImage) -> None:
-        self._reach(picture.time)
+    def add_image(self, image: CameraImage) -> None:
+        self._reach(image.time)
 
     def finish(self, time: float) -> bool:
         return False

@@ -9,7 +9,7 @@ from compgen_ros.segmenters.signal import SignalSegmenter
 
 
 class GoalSegmenter(SignalSegmenter):
-    """A goal that is canceled or aborted ends its action too: no status proves what was done."""
+    """A goal that is cancelled or aborted ends its action too, and marks it."""
 
     signals = (GoalStatus,)
     _remedy = 'check that the action server ends its goals'
@@ -22,8 +22,9 @@ class GoalSegmenter(SignalSegmenter):
     def add_signal(self, time: float, signal: Signal) -> None:
         if not isinstance(signal, GoalStatus):
             return
-        if self._running - signal.running:
-            self.finish(time)
+        if ended := self._running - signal.running:
+            if self.finish(time) and ended & signal.aborted:
+                self.segments[-1].aborted = True
         elif signal.running and not self._running:
             self._release(time - self._held_seconds)
             self._current = None

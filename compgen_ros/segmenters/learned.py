@@ -52,11 +52,11 @@ class LearnedSegmenter(Segmenter):
     def may_end(self, now: float) -> bool:
         return self.likely_over(now)
 
-    def add_joints(self, pose: JointState) -> None:
-        self._add(self._sampler.add_joints(pose))
+    def add_joints(self, state: JointState) -> None:
+        self._add(self._sampler.add_joints(state))
 
-    def add_image(self, picture: CameraImage) -> None:
-        self._add(self._sampler.add_image(picture))
+    def add_image(self, image: CameraImage) -> None:
+        self._add(self._sampler.add_image(image))
 
     def finish(self, time: float) -> bool:
         self._add(self._sampler.flush())

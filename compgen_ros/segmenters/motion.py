@@ -10,7 +10,7 @@ import numpy as np
 from compgen_ros.core.frames import JointState
 
 Sample = tuple[float, bool]
-"""A pose's time, and whether the arm had moved."""
+"""A state's time, and whether the arm had moved."""
 
 _OVERLAP, _TOGETHER = 0.15, 0.06  # seconds
 _HUNT = 4  # the furthest that a hunting servo strays, in thresholds
@@ -24,7 +24,7 @@ class JointMotion:
     """A joint has moved when it leaves the place where the last motion found it.
 
     Unless a joint is just going on, a small step is held back until it goes further, stays away
-    or returns. Only the first two are motion. Each pose is judged once, in order.
+    or returns. Only the first two are motion. Each state is judged once, in order.
     """
 
     def __init__(self, threshold: float) -> None:
@@ -36,18 +36,18 @@ class JointMotion:
         self._heading = np.empty(0)
         """1 or -1 for each joint that has kept going since the last motion, and otherwise 0."""
 
-    def add(self, pose: JointState, patience: float) -> list[Sample]:
-        """Take a pose, and return those that are now judged. None waits over `patience` seconds."""
+    def add(self, state: JointState, patience: float) -> list[Sample]:
+        """Take a state, and return those now judged. None waits over `patience` seconds."""
         if not self._recent:
-            self._begin(pose.joints)
-        self._learn(pose.joints)
-        shift = pose.joints - self._anchor
+            self._begin(state.joints)
+        self._learn(state.joints)
+        shift = state.joints - self._anchor
         if (shift * self._heading > self._limits).any():
-            self._held.append(pose)
+            self._held.append(state)
             return self.flush()
-        self._suspect_grippers(pose.joints)
-        self._held.append(pose)
-        return self._weigh(pose.time, np.abs(shift), patience)
+        self._suspect_grippers(state.joints)
+        self._held.append(state)
+        return self._weigh(state.time, np.abs(shift), patience)
 
     def _weigh(self, time: float, away: np.ndarray, patience: float) -> list[Sample]:
         out = away > self._limits
@@ -69,9 +69,9 @@ class JointMotion:
         return samples + self.flush() if far or together else samples
 
     def flush(self) -> list[Sample]:
-        """Judge the poses that are held back, as if the joints stayed where they are."""
+        """Judge the states that are held back, as if the joints stayed where they are."""
         self._forget_suspects()
-        samples = [self._judge(pose) for pose in self._held]
+        samples = [self._judge(state) for state in self._held]
         self._held.clear()
         self._left.fill(math.inf)
         return samples
@@ -89,12 +89,12 @@ class JointMotion:
             self._grippers, self._suspects = np.zeros((2, len(joints)), bool)
             self._set_limits()
 
-    def _judge(self, pose: JointState) -> Sample:
-        shift = pose.joints - self._anchor
+    def _judge(self, state: JointState) -> Sample:
+        shift = state.joints - self._anchor
         moved = bool(((away := np.abs(shift)) > self._limits).any())
         if moved:
-            self._anchor, self._heading = pose.joints, np.sign(shift) * (2 * away > self._limits)
-        return pose.time, moved
+            self._anchor, self._heading = state.joints, np.sign(shift) * (2 * away > self._limits)
+        return state.time, moved
 
     def _learn(self, joints: np.ndarray) -> None:
         """Measure each joint's travel, and its noise: no motion turns twice in three steps."""

@@ -6,7 +6,6 @@ from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import Segmenter
 from compgen_ros.segmenters.goals import GoalSegmenter
-from compgen_ros.segmenters.image import ImageSegmenter
 from compgen_ros.segmenters.learned import LearnedSegmenter
 from compgen_ros.segmenters.signal import SignalSegmenter
 from compgen_ros.segmenters.stillness import StillnessSegmenter
@@ -14,7 +13,7 @@ from compgen_ros.segmenters.stillness import StillnessSegmenter
 SEGMENTERS: dict[str, Callable[[StreamSettings, Notices], Segmenter]] = {
     'motion': StillnessSegmenter,
     'topic': SignalSegmenter,
-    'image': ImageSegmenter,
+    'image': StillnessSegmenter,
     'learned': LearnedSegmenter,
     'action': GoalSegmenter,
 }

@@ -34,13 +34,13 @@ class SignalSegmenter(StillnessSegmenter):
     def undecided_since(self) -> float:
         return self._held[0].time if self._held else math.inf
 
-    def add_joints(self, pose: JointState) -> None:
+    def add_joints(self, state: JointState) -> None:
         if not self.needs_images:
-            self._hold(pose)
+            self._hold(state)
 
-    def add_image(self, picture: CameraImage) -> None:
+    def add_image(self, image: CameraImage) -> None:
         if self.needs_images:
-            self._hold(picture)
+            self._hold(image)
 
     def add_signal(self, time: float, signal: Signal) -> None:
         action = self._current if self._announced else None

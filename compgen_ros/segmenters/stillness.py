@@ -18,13 +18,13 @@ _LONGEST_HUNT = 1.0  # seconds for which a servo at rest may stray to one side
 
 
 class StillnessSegmenter(Segmenter):
-    """Takes its signs of motion from the joints, or without joints from the picture."""
+    """Takes its signs of motion from the joints, or without joints from the image."""
 
     _remedy = 'let the arm rest'
 
     def __init__(self, settings: StreamSettings, notices: Notices) -> None:
         super().__init__()
-        self.needs_images = not settings.inputs.joints
+        self.needs_images = not settings.inputs.joints or settings.detection.completion == 'image'
         self.settings = settings.detection
         self._notices = notices
         self._current: TrackedSegment | None = None
@@ -33,27 +33,27 @@ class StillnessSegmenter(Segmenter):
         self._time: float | None = None
         self._not_before = -float('inf')
         self._motion = JointMotion(self.settings.joint_threshold)
-        self._posed = -float('inf')
+        self._latest = -float('inf')
         self._thumbnail: np.ndarray | None = None
 
-    def add_joints(self, pose: JointState) -> None:
+    def add_joints(self, state: JointState) -> None:
         if self.needs_images:
             return
-        if pose.jumped:
+        if state.jumped:
             self.interrupt('the joints jumped, as on a reset')
-        elif pose.time - self._posed > max(_SILENCE, self.settings.settle):
+        elif state.time - self._latest > max(_SILENCE, self.settings.settle):
             self._forget_place()
-        self._posed = pose.time
+        self._latest = state.time
         acting = self._current is not None and self._announced
         patience = min(self.settings.settle, _LONGEST_HUNT) if acting else _LONGEST_HUNT
-        self._take(self._motion.add(pose, patience))
+        self._take(self._motion.add(state, patience))
 
-    def add_image(self, picture: CameraImage) -> None:
-        if not self.needs_images or (thumbnail := picture.thumbnail) is None:
+    def add_image(self, image: CameraImage) -> None:
+        if not self.needs_images or (thumbnail := image.thumbnail) is None:
             return
         before, self._thumbnail = self._thumbnail, thumbnail
         changed = 0 if before is None else (difference(before, thumbnail) > CHANGED).mean()
-        self._update(picture.time, bool(changed > self.settings.image_threshold))
+        self._update(image.time, bool(changed > self.settings.image_threshold))
 
     def finish(self, time: float) -> bool:
         self._take(self._motion.flush())

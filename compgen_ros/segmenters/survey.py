@@ -26,15 +26,15 @@ class _Surveyor(Segmenter):
         self.others = [SEGMENTERS[other.detection.completion](other, Notices()) for other in others]
         self._sampler = Sampler(bool(settings.inputs.joints), pictures=True)
 
-    def add_joints(self, pose: JointState) -> None:
-        self.samples += self._sampler.add_joints(pose)
+    def add_joints(self, state: JointState) -> None:
+        self.samples += self._sampler.add_joints(state)
         for other in self.others:
-            other.add_joints(pose)
+            other.add_joints(state)
 
-    def add_image(self, picture: CameraImage) -> None:
-        self.samples += self._sampler.add_image(picture)
+    def add_image(self, image: CameraImage) -> None:
+        self.samples += self._sampler.add_image(image)
         for other in self.others:
-            other.add_image(picture)
+            other.add_image(image)
 
     def finish(self, time: float) -> bool:
         for other in self.others:

@@ -15,7 +15,7 @@ from compgen_ros.core.frames import CameraImage, JointState, difference
 
 TICK = 0.1
 """Seconds between samples. A tick's number times this is its time."""
-PICTURE_SIGNALS = 7
+_IMAGE_SIGNALS = 7
 _SIZE = 40, 30
 _CHANGED = 12
 _SILENCE = 1.5  # seconds without a message, after which a stream has broken off
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     tick: int
     joints: np.ndarray
     picture: np.ndarray
-    """What `picture_change` says, or zeros if there is no picture."""
+    """What `image_change` says, or zeros if there is no picture."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Track:
         return [Track(*piece) for piece in zip(*parts, strict=True) if len(piece[0])]
 
 
-def picture_change(before: np.ndarray, after: np.ndarray, seconds: float) -> np.ndarray:
-    """How two small pictures differ: how much, in what share, where, and by what shift and zoom."""
+def image_change(before: np.ndarray, after: np.ndarray, seconds: float) -> np.ndarray:
+    """How two small images differ: how much, in what part, where, and by what shift and zoom."""
     gap = difference(before, after).astype(np.float32)
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in gap.shape), indexing='ij')
     changed = gap > _CHANGED
@@ -67,7 +67,7 @@ def picture_change(before: np.ndarray, after: np.ndarray, seconds: float) -> np.
 
 
 class Sampler:
-    """Takes poses and pictures, and gives each tick as soon as both have reached it.
+    """Takes states and pictures, and gives each tick as soon as both have reached it.
 
     The joints set the pace if they are used. Ticks are left out where that stream breaks off.
     """
@@ -80,24 +80,24 @@ class Sampler:
         self._small: tuple[float, np.ndarray] | None = None
         self._next = -math.inf
 
-    def add_joints(self, pose: JointState) -> list[Sample]:
-        """The samples that a pose completes."""
+    def add_joints(self, state: JointState) -> list[Sample]:
+        """The samples that a state completes."""
         if self._uses_joints:
-            self._reach(pose.time, pose.joints)
+            self._reach(state.time, state.joints)
         return list(self._ready())
 
-    def add_image(self, picture: CameraImage) -> list[Sample]:
+    def add_image(self, image: CameraImage) -> list[Sample]:
         """The samples that a picture completes."""
-        if not self._uses_pictures or picture.thumbnail is None:
+        if not self._uses_pictures or image.thumbnail is None:
             return []
-        small = cv2.resize(picture.thumbnail, _SIZE, interpolation=cv2.INTER_AREA)
+        small = cv2.resize(image.thumbnail, _SIZE, interpolation=cv2.INTER_AREA)
         time, before = self._small or (-math.inf, small)
-        if picture.time - time > _SILENCE:
+        if image.time - time > _SILENCE:
             before = small
-        self._small = picture.time, small
-        self._changes.append((picture.time, picture_change(before, small, picture.time - time)))
+        self._small = image.time, small
+        self._changes.append((image.time, image_change(before, small, image.time - time)))
         if not self._uses_joints:
-            self._reach(picture.time, np.zeros(0))
+            self._reach(image.time, np.zeros(0))
         return list(self._ready())
 
     def flush(self) -> list[Sample]:
@@ -113,8 +113,8 @@ class Sampler:
         self._lead = time, joints
         first = int(max(self._next, math.ceil(before / TICK)))
         for tick in range(first, math.floor(time / TICK + 1e-3) + 1):
-            share = min(1.0, (tick * TICK - before) / (time - before))
-            self._waiting.append((tick, earlier + share * (joints - earlier)))
+            fraction = min(1.0, (tick * TICK - before) / (time - before))
+            self._waiting.append((tick, earlier + fraction * (joints - earlier)))
             self._next = tick + 1
 
     def _ready(self, hurry: bool = False) -> Iterator[Sample]:
@@ -128,5 +128,5 @@ class Sampler:
                 return
             self._waiting.popleft()
             seen = bool(self._changes) and self._changes[0][0] < time + _SILENCE
-            picture = self._changes[0][1] if seen else np.zeros(PICTURE_SIGNALS, np.float32)
+            picture = self._changes[0][1] if seen else np.zeros(_IMAGE_SIGNALS, np.float32)
             yield Sample(tick, joints, picture)

@@ -5,7 +5,7 @@ from typing import Any
 from compgen_ros.core.observations import GoalStatus
 from compgen_ros.sources.messages import STATUS_SUFFIX
 
-_ACCEPTED, _EXECUTING, _CANCELING = 1, 2, 3
+_ACCEPTED, _EXECUTING, _CANCELING, _CANCELED, _ABORTED = 1, 2, 3, 5, 6
 
 
 def status_topic(action: str) -> str:
@@ -21,4 +21,5 @@ def goal_status(message: Any, received: float) -> GoalStatus:
         return frozenset(bytes(goal.goal_info.goal_id.uuid) for goal in chosen)
 
     # Beside a goal that executes, one that is only accepted waits its turn.
-    return GoalStatus(0.0, received, goals(_EXECUTING, _CANCELING) or goals(_ACCEPTED))
+    running = goals(_EXECUTING, _CANCELING) or goals(_ACCEPTED)
+    return GoalStatus(0.0, received, running, goals(_CANCELED, _ABORTED))

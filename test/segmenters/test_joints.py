@@ -11,7 +11,7 @@ def test_a_change_of_order_is_no_motion():
     feed = Feed('ab')
     for step, now in enumerate(times(1, 5, 50)):
         feed.joints(joints(now, a=0, b=1) if step % 2 else joints(now, b=1, a=0))
-    assert feed.stream.poses[-1].joints.tolist() == [0, 1]
+    assert feed.stream.repair.states[-1].joints.tolist() == [0, 1]
     assert not feed.events
     assert not feed.said
 
@@ -25,7 +25,7 @@ def test_partial_messages_merge_and_a_lagging_one_is_no_clock_jump():
         if step % 10 == 9:
             feed.joints(joints(now - 0.02, finger=0.5))
     assert len(feed.actions) == 1
-    assert feed.stream.poses[-1].joints.tolist() == [1, 0.5]
+    assert feed.stream.repair.states[-1].joints.tolist() == [1, 0.5]
     assert not feed.said
     assert feed.stream.merger.explain_missing() is None
 
@@ -37,7 +37,7 @@ def test_zeros_from_a_second_publisher_are_skipped_and_reported(stray_first):
         pair = [joints(now, a=1.0), *[joints(now, a=0.0)] * (step % 10 == 9)]
         for message in pair[:: -1 if stray_first else 1]:
             feed.joints(message)
-    assert {pose.joints[0] for pose in feed.stream.poses} == {1.0}
+    assert {pose.joints[0] for pose in feed.stream.repair.states} == {1.0}
     assert not feed.events
     assert 'Two publishers seem to disagree' in feed.said
 
@@ -49,7 +49,7 @@ def test_unusable_values_are_skipped_and_reported():
         message.position = message.position[: [2, 2, 2, 2, 2, 1, 0][step % 7]]
         feed.joints(message)
     assert len(feed.actions) == 1
-    assert np.isfinite([pose.joints for pose in feed.stream.poses]).all()
+    assert np.isfinite([pose.joints for pose in feed.stream.repair.states]).all()
     assert 'Skipping' in feed.said
 
 
@@ -74,7 +74,7 @@ def test_a_missing_joint_is_named_with_those_expected_and_seen():
     feed = Feed(['finger_b'])
     feed.joints(joints(1, finger_b_mimic=0, wheel=0))
     assert 'Expected: finger_b. Seen: finger_b_mimic, wheel' in feed.stream.merger.explain_missing()
-    assert not feed.stream.poses
+    assert not feed.stream.repair.states
 
 
 def test_a_joint_whose_publisher_dies_is_reported():

@@ -134,7 +134,8 @@ def _read_mcap(path: Path, topics: Collection[str] | None, start: int) -> Iterat
         file.seek(0)
         reader = (SeekingReader if indexed else NonSeekingReader)(file, validate_crcs=True)
         # Without an index, sorting by time would hold the whole file in memory.
-        for schema, channel, message in reader.iter_messages(topics, start, log_time_order=indexed):
+        found = reader.iter_messages(topics, starting_at=start, log_time_order=indexed)
+        for schema, channel, message in found:
             kind = _ros2_name(schema.name) if schema else ''
             from_ros1 = channel.message_encoding == 'ros1'
             yield Raw(channel.topic, kind, message.log_time, message.data, from_ros1)

@@ -1,17 +1,18 @@
-"""Joint states, from any number of publishers and at any rate, to one clean series of poses."""
+"""Joint positions, from any number of publishers and at any rate, to one clean series."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from compgen_ros.core.frames import JointState
 from compgen_ros.core.notices import Notices
-from compgen_ros.sources.strays import report_disagreement
+from compgen_ros.core.observations import JointObservation
+from compgen_ros.sources.repair.strays import report_disagreement
 
-POSE_PERIOD = 0.05
+STATE_PERIOD = 0.05
 """Readings are averaged over this many seconds, which tames noise and high rates."""
 
 _JUMP = 0.3  # a step beyond this, plus what the fastest joint could travel, is no motion
@@ -75,11 +76,20 @@ class JointMerger:
         self._restarted = False
         self._others: set[str] = set()
 
-    def concerns(self, names: Sequence[str]) -> bool:
-        """Whether a message names any of our joints. Others are noted for `explain_missing`."""
+    def select(self, message: JointObservation) -> dict[str, float]:
+        """A message's positions of our joints. Others are noted for `explain_missing`."""
+        names, positions = message.names, message.positions
         if len(self._joints) < len(self._names) and len(self._others) < 100:
             self._others.update(names)
-        return not self._wanted.isdisjoint(names)
+        if len(names) == len(positions):
+            return {n: float(p) for n, p in zip(names, positions, strict=True) if n in self._wanted}
+        if not self._wanted.isdisjoint(names):
+            self._notices.report(
+                'bad joints',
+                f'Skipping a joint state with {len(names)} names and {len(positions)} positions. '
+                'Its publisher must give a position for each name.',
+            )
+        return {}
 
     @property
     def missing(self) -> list[str]:
@@ -102,26 +112,16 @@ class JointMerger:
             f'Seen: {", ".join(sorted(self._others))}. {remedy}'
         )
 
-    def add(
-        self, time: float, names: Sequence[str], positions: Sequence[float]
-    ) -> JointState | None:
-        """Take a message. Return the pose of the period before it, if it starts a new one."""
-        if len(names) != len(positions):
-            self._notices.report(
-                'bad joints',
-                f'Skipping a joint state with {len(names)} names and {len(positions)} positions. '
-                'Its publisher must give a position for each name.',
-            )
-            return None
-        slot = math.floor(time / POSE_PERIOD + 0.25)
-        pose = self.flush() if slot > self._slot else None
+    def add(self, time: float, positions: Mapping[str, float]) -> JointState | None:
+        """Take a message. Return the state of the period before it, if it starts a new one."""
+        slot = math.floor(time / STATE_PERIOD + 0.25)
+        state = self.flush() if slot > self._slot else None
         if not self._times or slot >= self._slot:
             self._slot = max(slot, self._slot)
             self._times = [self._times[0] if self._times else time, time]
-        for name, position in zip(names, positions, strict=True):
-            if name in self._wanted:
-                self._add_reading(time, name, float(position))
-        return pose
+        for name, position in positions.items():
+            self._add_reading(time, name, position)
+        return state
 
     def flush(self) -> JointState | None:
         """End the current period."""
@@ -139,7 +139,7 @@ class JointMerger:
         return JointState(sum(times) / 2, np.array([joint.take_mean() for joint in joints]), jumped)
 
     def restart(self, jumped: bool = False) -> None:
-        """Forget all readings. With `jumped`, the next pose says that it follows no earlier one."""
+        """Forget all readings. With `jumped`, the next state follows no earlier one."""
         self._joints.clear()
         self._restarted = jumped
         self._times, self._slot = [], 0

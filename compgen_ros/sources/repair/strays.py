@@ -1,4 +1,4 @@
-"""Picks out a leftover publisher that repeats one pose between the arm's own joint states."""
+"""Picks out a leftover publisher that repeats one position between the arm's own joint states."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from compgen_ros.core.notices import Notices
 
 _LEAP = 0.1  # rad, from one message to the next
 _BRIEF = 0.25  # seconds that at least one of two publishers holds the floor at most
-_ALONE = 1.0  # a repeated pose that nobody contradicts for so long is the arm's
+_ALONE = 1.0  # a repeated message that nobody contradicts for so long is the arm's
 
-Values = tuple[tuple[str, float], ...]
+Values = dict[str, float]
 
 
 def report_disagreement(notices: Notices, joint: str) -> None:
@@ -32,17 +32,14 @@ class StrayFilter:
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
         self._positions: dict[str, float] = {}
-        self._last: Values = ()
+        self._last: Values = {}
         self._run, self._since = 0, 0.0
         self._left: deque[tuple[Values, int, float]] = deque(maxlen=6)
         """The messages that were leapt away from, how often each came in a row, and how long."""
         self._stray: Values | None = None
-        self._disputed, self._heard, self._news = '', 0.0, False
-
-    def take_news(self) -> bool:
-        """Whether a stray has been found since the last call."""
-        news, self._news = self._news, False
-        return news
+        self._disputed, self._heard = '', 0.0
+        self.corrections = 0
+        """How often a stray has been found, which had passed until then."""
 
     def accepts(self, time: float, values: Values) -> bool:
         """Whether a message's positions, by name, are the arm's."""
@@ -58,7 +55,7 @@ class StrayFilter:
 
     def _follow(self, time: float, values: Values) -> None:
         known = self._positions
-        leapt = [name for name, value in values if abs(value - known.get(name, value)) > _LEAP]
+        leapt = [name for name, v in values.items() if abs(v - known.get(name, v)) > _LEAP]
         known.update(values)
         if leapt:
             self._left.append((self._last, self._run, time - self._since))
@@ -80,10 +77,10 @@ class StrayFilter:
             self._stray = values
         else:
             return
-        self._disputed, self._news = joint, True
+        self._disputed, self.corrections = joint, self.corrections + 1
         self._left.clear()
         self._positions.clear()
 
 
 def _zeros(values: Values) -> float:
-    return sum(value == 0 for _, value in values) / max(len(values), 1)
+    return sum(value == 0 for value in values.values()) / max(len(values), 1)

@@ -9,18 +9,18 @@ import numpy as np
 
 from compgen_ros.core.frames import JointState
 from compgen_ros.core.settings import Detection
-from compgen_ros.sources.joints import POSE_PERIOD
+from compgen_ros.sources.repair.joints import STATE_PERIOD
 
-_GAP = 0.25  # seconds without a pose that are no mere unevenness
+_GAP = 0.25  # seconds without a state that are no mere unevenness
 _LONGEST_FILL = 65.0  # beyond any `settle`
 _SLOW, _STOPPED = 0.2, 0.02  # rad/s
 _SAME_PLACE = 0.1
-_STILL = 0.6  # a publisher that repeats a pose for so many seconds also speaks at rest
-_SURE, _UNSURE = 0.15, 2.0  # seconds that pictures must keep arriving without joints
+_STILL = 0.6  # a publisher that repeats a state for so many seconds also speaks at rest
+_SURE, _UNSURE = 0.15, 2.0  # seconds that images must keep arriving without joints
 
 
-class RestFiller:
-    """Repeats the last pose through a silence, if that is a rest and not a publisher's death."""
+class JointHold:
+    """Repeats the last state through a silence, if that is a rest and not a publisher's death."""
 
     def __init__(self, detection: Detection) -> None:
         self._detection = detection
@@ -42,30 +42,32 @@ class RestFiller:
         """A joint state has arrived."""
         self._alone_since = None
 
-    def add(self, pose: JointState) -> list[JointState]:
-        """A measured pose, after those of the rest that it ends."""
-        last, poses = self._last, []
-        if last and pose.time > last.time:
-            gap, step = pose.time - last.time, np.abs(pose.joints - last.joints).max()
+    def add(self, state: JointState | None) -> list[JointState]:
+        """A measured state, if there is one, after those of the rest that it ends."""
+        if state is None:
+            return []
+        last, states = self._last, []
+        if last and state.time > last.time:
+            gap, step = state.time - last.time, np.abs(state.joints - last.joints).max()
             slow = self._speed < _SLOW
             if self._is_gap(gap) and step < _SAME_PLACE and (slow or not self._speaks_at_rest):
-                poses = self.fill(pose.time - POSE_PERIOD)
+                states = self.fill(state.time - STATE_PERIOD)
                 if gap >= self._detection.settle:
                     self._rested, self._stops_abruptly = True, not slow
                     self._speaks_at_rest, self._still = False, None
-                gap = POSE_PERIOD
+                gap = STATE_PERIOD
             self._periods.append(gap)
             self._speed = step / gap
         if not self._speaks_at_rest:
-            still = self._still or pose
-            moved = np.abs(pose.joints - still.joints).max() > self._detection.joint_threshold
-            self._still = pose if moved else still
-            self._speaks_at_rest = pose.time - self._still.time >= _STILL
-        self._last, self._filled = pose, pose.time
-        return [*poses, pose]
+            still = self._still or state
+            moved = np.abs(state.joints - still.joints).max() > self._detection.joint_threshold
+            self._still = state if moved else still
+            self._speaks_at_rest = state.time - self._still.time >= _STILL
+        self._last, self._filled = state, state.time
+        return [*states, state]
 
     def silence(self, time: float, received: float) -> float:
-        """Take note of a picture, and say how long pictures have come alone; 0 if only briefly."""
+        """Take note of an image, and say how long images have come alone; 0 if only briefly."""
         if self._alone_since is None:
             self._alone_since = received
         if self._last is None or not self._is_gap(time - self._last.time):
@@ -80,12 +82,12 @@ class RestFiller:
         return waited >= _UNSURE and (self._speed < _SLOW or unknown)
 
     def fill(self, time: float) -> list[JointState]:
-        """The last pose again, in each period up to a time that has not been filled."""
-        if self._last is None or time < self._filled + POSE_PERIOD - 1e-6:
+        """The last state again, in each period up to a time that has not been filled."""
+        if self._last is None or time < self._filled + STATE_PERIOD - 1e-6:
             return []
-        count = math.floor(min(time - self._filled, _LONGEST_FILL) / POSE_PERIOD + 1e-3)
-        times = [self._filled + POSE_PERIOD * (n + 1) for n in range(count)]
-        if time - times[-1] > POSE_PERIOD:
+        count = math.floor(min(time - self._filled, _LONGEST_FILL) / STATE_PERIOD + 1e-3)
+        times = [self._filled + STATE_PERIOD * (n + 1) for n in range(count)]
+        if time - times[-1] > STATE_PERIOD:
             times.append(time)
         self._filled = times[-1]
         return [JointState(each, self._last.joints, False) for each in times]
@@ -93,7 +95,7 @@ class RestFiller:
     def finish(self) -> list[JointState]:
         """The rest that follows the last message, if the arm had stopped by then."""
         if self._last and self.expects_silence and (self._rested or self._speed < _STOPPED):
-            return self.fill(self._last.time + self._detection.settle + 2 * POSE_PERIOD)
+            return self.fill(self._last.time + self._detection.settle + 2 * STATE_PERIOD)
         return []
 
     def _is_gap(self, seconds: float) -> bool:
