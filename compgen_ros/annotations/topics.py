@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from compgen_ros.core.settings import Inputs, StreamSettings
 from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import normalise
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import read_actions
 from compgen_ros.sources.base import Source
 from compgen_ros.sources.repair.chain import StreamRepair
 from compgen_ros.sources.rosbag.source import BagSource
@@ -96,8 +96,8 @@ def _observe(observation: Any, repair: StreamRepair, log: LabelLog) -> None:
 def _timed(source: Source, message: Any, shift: float) -> list[Action]:
     try:
         return [
-            dataclasses.replace(a, start=a.start + shift, end=a.end + shift, source=_SOURCE)
-            for a in messages.read_label_info(message)
+            a.replace(start=a.start + shift, end=a.end + shift, source=a.source or _SOURCE)
+            for a in read_actions(message)
         ]
     except CompgenError as error:
         source.warnings.add(f'{source.name}: Skipping a label: {error}.')

@@ -51,5 +51,13 @@ class GoalStatus(NamedTuple):
     """The goals that have ended without success: aborted or cancelled."""
 
 
+class Instruction(NamedTuple):
+    """What the robot has been told to do next. Its stamp is 0."""
+
+    stamp: float
+    received: float
+    text: str
+
+
 Signal = DoneSignal | GoalStatus
-Observation = ImageObservation | JointObservation | Signal
+Observation = ImageObservation | JointObservation | Signal | Instruction

@@ -32,3 +32,5 @@ class Segment:
     """Why these frames cannot be trusted to be one action, as a sentence; empty if they can."""
     aborted: bool = False
     """Whether the controller said that its goal was aborted or cancelled."""
+    instruction: str | None = None
+    """What the robot was told to do, if a message said so for this action."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import ImageObservation, JointObservation
+from compgen_ros.core.observations import ImageObservation, Instruction, JointObservation
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.base import Segmenter
@@ -63,6 +63,7 @@ def _replay(
     wanted = {
         ImageObservation: images or stream.segmenter.needs_images or not settings.inputs.joints,
         JointObservation: bool(settings.inputs.joints),
+        Instruction: source.duration is None,
         **dict.fromkeys(stream.segmenter.signals, True),
     }
     if wanted[ImageObservation] and 0 < len(source.cameras) < len(settings.inputs.cameras):

@@ -5,16 +5,24 @@ What comes out depends on the stamps alone, not on how the streams interleave on
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterable
 
 from compgen_ros.core.frames import CameraImage, Frame, JointState
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import ImageObservation, JointObservation, Observation, Signal
+from compgen_ros.core.observations import (
+    ImageObservation,
+    Instruction,
+    JointObservation,
+    Observation,
+    Signal,
+)
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
 from compgen_ros.segmenters.given import GivenSegmenter
+from compgen_ros.segmenters.instructions import Instructions
 from compgen_ros.segmenters.registry import SEGMENTERS
 from compgen_ros.sources.repair.chain import Restart, StreamRepair
 from compgen_ros.sources.repair.hold import JointHold
@@ -56,10 +64,15 @@ class SegmentStream:
         self._passed: CameraImage | None = None
         self._reference: CameraImage | None = None
         self._frames = 0
+        self._instructions = Instructions()
         self._signals: deque[tuple[float, Signal]] = deque(maxlen=_MOST_SIGNALS)
 
     def add(self, observation: Observation) -> list[Event]:
         """Take the next observation."""
+        if isinstance(observation, Instruction):
+            time = self.clock.arrival(observation.received)
+            self._instructions.add(-math.inf if time is None else time, observation.text)
+            return []
         if not isinstance(observation, (JointObservation, ImageObservation)):
             # The segmenter gets a signal once the joints have got as far as its stamp, if any.
             time = self.clock.place(observation) if observation.stamp else None
@@ -118,8 +131,8 @@ class SegmentStream:
         """The time up to which the leading stream is known."""
         latest = self.repair.states[-1] if self.repair.states else None
         if not self.settings.inputs.joints:
-            return self.latest.time if self.latest else -float('inf')
-        return latest.time if latest else -float('inf')
+            return self.latest.time if self.latest else -math.inf
+        return latest.time if latest else -math.inf
 
     def _advance(self, hurry: bool = False) -> list[Event]:
         while self._signals and (hurry or self._seen() >= self._signals[0][0] - STATE_PERIOD):
@@ -142,6 +155,7 @@ class SegmentStream:
                     action.dropped,
                     self._shift,
                     aborted=action.aborted,
+                    instruction=self._instructions.take(action),
                 )
             )
             actions.popleft()

@@ -29,6 +29,7 @@ _ENCODINGS: dict[str, tuple[int, int, int | None]] = {
     **{f'bayer_gbrg{8 * n}': (n, 1, cv2.COLOR_BayerGR2RGB) for n in (1, 2)},
     **{f'bayer_grbg{8 * n}': (n, 1, cv2.COLOR_BayerGB2RGB) for n in (1, 2)},
 }
+TO_RGB = {name: code for name, (_, _, code) in _ENCODINGS.items() if code is not None}
 # A plane of luma, and one of chroma: pixels that share a chroma sample, and whether V comes first.
 _PLANAR = {'nv12': (4, False), 'nv21': (4, True), 'nv24': (1, False)}
 _YUV_TO_RGB = np.array(  # BT.601, in video range
@@ -45,9 +46,7 @@ _FLOATS = {
     for n in (4, 8)
     for colours in ('bgr', 'bgra')
 }
-_DEPTH = re.compile(r'compresseddepth|(16[us]|32[sf]|64f)c1', re.IGNORECASE)
-
-COLOUR, GREY, DEPTH = range(3)
+DEPTH = re.compile(r'compresseddepth|(16[us]|32[sf]|64f)c1', re.IGNORECASE)
 
 
 def description(message: Any) -> str:
@@ -55,21 +54,8 @@ def description(message: Any) -> str:
     return str(message.format if hasattr(message, 'format') else message.encoding)
 
 
-def appearance(message: Any) -> int:
-    """Whether any picture message is in COLOUR, GREY or DEPTH, as far as that shows at once."""
-    kind = description(message).lower()
-    if _DEPTH.search(kind):
-        return DEPTH
-    if re.search('mono|8uc1', kind) and 'bayer' not in kind:
-        return GREY
-    try:
-        return GREY if is_grey(decode(message)) else COLOUR
-    except (BadImageError, AttributeError):  # a video packet
-        return COLOUR
-
-
 def is_grey(rgb: np.ndarray) -> bool:
-    """Whether a picture shows something, but no colour."""
+    """Whether an image shows something, but no colour."""
     step = max(1, len(rgb) // 24)
     sample = rgb[::step, ::step]
     return bool((sample == sample[..., :1]).all() and sample.min() < sample.max())
@@ -77,7 +63,7 @@ def is_grey(rgb: np.ndarray) -> bool:
 
 def decode(message: Any) -> np.ndarray:
     """Return uint8 RGB of shape (height, width, 3)."""
-    if _DEPTH.search(kind := description(message)):
+    if DEPTH.search(kind := description(message)):
         raise BadImageError(f'This is a depth topic ("{kind}"). Choose the colour image topic.')
     data = np.frombuffer(message.data, np.uint8)
     try:
@@ -106,8 +92,7 @@ def _decode_compressed(data: np.ndarray, kind: str) -> np.ndarray:
     pixels = cv2.imdecode(data, channels | cv2.IMREAD_IGNORE_ORIENTATION)
     if pixels is None:
         raise BadImageError(f'A {header.format} frame of {data.size} bytes is damaged.')
-    conversion = _ENCODINGS[f'{mosaic[0]}8'][2] if mosaic else None
-    return cv2.cvtColor(pixels, conversion or cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(pixels, TO_RGB[f'{mosaic[0]}8' if mosaic else 'bgr8'])
 
 
 def _decode_planar(message: Any, data: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ A message is rclpy's, or any object with its fields.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 from compgen_ros.core.errors import BadImageError
@@ -14,6 +14,7 @@ from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import (
     DoneSignal,
     ImageObservation,
+    Instruction,
     JointObservation,
     Observation,
 )
@@ -52,9 +53,9 @@ class CameraReader:
         """The pictures that a message completes."""
         kind, before = description(message), self._kind
         self._kind = kind
-        if name := decoder_name(kind):
-            if self._video is None or self._video.name != name:
-                self._video = VideoDecoder(name, self._camera, self._notices)
+        if decoder_name(kind):
+            if self._video is None or kind != before:
+                self._video = VideoDecoder(kind, self._camera, self._notices)
             return self._video.add(bytes(message.data), stamp_of(message), received)
         if hasattr(message, 'pts') or not hasattr(message, 'header'):
             refusal = functools.partial(_refuse_codec, kind)
@@ -83,9 +84,24 @@ def image_observation(message: Any, received: float, camera: int = 0) -> ImageOb
     return ImageObservation(seconds(message.header), received, pixels, camera)
 
 
-def joint_observation(message: Any, received: float) -> JointObservation:
-    """From a JointState."""
-    return JointObservation(seconds(message.header), received, message.name, message.position)
+def joint_prefix(topic: str) -> str:
+    """What tells a topic's joints from those of the same names on another, such as `left/`."""
+    return (topic.removesuffix('/joint_states') + '/').lstrip('/')
+
+
+def joint_observation(
+    message: Any, received: float, topic: str = '', known: Collection[str] = ()
+) -> JointObservation:
+    """From a JointState. A name gets its topic's `joint_prefix` if it is `known` with that."""
+    names = message.name
+    if prefix := joint_prefix(topic):
+        names = [prefix + name if prefix + name in known else name for name in names]
+    return JointObservation(seconds(message.header), received, names, message.position)
+
+
+def instruction(message: Any, received: float) -> Instruction:
+    """From a String on `instruction`."""
+    return Instruction(0.0, received, message.data)
 
 
 def done_signal(header: Any, received: float) -> DoneSignal:

@@ -136,7 +136,8 @@ def test_degrees_are_named_and_converted():
 
 def test_degrees_that_begin_at_zero_and_ticks_are_named():
     assert 'are degrees' in Feed().play(lambda now: 90 * ramp(now)).said
-    assert 'are no radians' in run(lambda now: [state(now, 2048 + 650 * arm(now))]).said
+    ticks = run(lambda now: [state(now, 2048 + 652 * arm(now))])
+    assert is_clean(ticks) and 'are servo ticks' in ticks.said
     assert not Feed(['a']).play(lambda now: 30 + ramp(now)).said
 
 

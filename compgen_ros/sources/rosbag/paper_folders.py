@@ -16,6 +16,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import AUTHORS_WORDS, PAPER_JOINTS, PAPER_VOCABULARY
 from compgen_ros.language.vocabulary import normalise
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 from compgen_ros.sources.rosbag.writer import BagWriter
 
 _log = logging.getLogger(__name__)
@@ -87,6 +88,6 @@ def _write_sequence(bag: BagWriter, sequence: _Sequence, start: float) -> float:
         image = messages.compressed_image(messages.camera_header(time), 'png', frame.read_bytes())
         bag.write('/camera/image_raw/compressed', messages.COMPRESSED_IMAGE, time, image)
     label = Action(start - _PERIOD / 2, times[-1], sequence.sentence)
-    bag.write('/label_info', messages.DIAGNOSTICS, label.end, messages.label_info(label))
+    bag.write('/label_info', messages.DIAGNOSTICS, label.end, action_info(label))
     bag.write('/label', messages.STRING, label.end, messages.string(label.sentence))
     return label.end

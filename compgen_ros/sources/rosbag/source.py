@@ -17,6 +17,7 @@ from compgen_ros.core.observations import (
     DoneSignal,
     GoalStatus,
     ImageObservation,
+    Instruction,
     JointObservation,
     Observation,
 )
@@ -27,6 +28,7 @@ from compgen_ros.sources.ros_images import description
 from compgen_ros.sources.ros_observations import (
     CameraReader,
     done_signal,
+    instruction,
     joint_observation,
     singly,
     stamp_of,
@@ -79,9 +81,7 @@ class BagSource(Source):
                 f'{self.name}: the joints on {" and ".join(self.joint_topics)} are taken together. '
                 'To leave some out, use --joint-topic or --joints.'
             )
-        return tuple(
-            dict.fromkeys(itertools.chain(*map(self._topics.joints_on, self.joint_topics)))
-        )
+        return self._joint_names
 
     def observations(
         self, kinds: Collection[type], start: float = -math.inf, end: float = math.inf
@@ -120,6 +120,10 @@ class BagSource(Source):
         cameras = self.selection.cameras or self.selection.usual_cameras
         return file_fingerprint(self.bag.files), cameras, self.selection.joints
 
+    @functools.cached_property
+    def _joint_names(self) -> tuple[str, ...]:
+        return self._topics.joint_names(self.joint_topics)
+
     @property
     def _sensors(self) -> list[str]:
         return self._topics.of_type([*messages.PICTURE_TYPES, messages.JOINT_STATE])
@@ -131,8 +135,13 @@ class BagSource(Source):
     def _converters(self, kinds: Collection[type], readers: dict[str, CameraReader]) -> Converters:
         converters: Converters = {topic: reader.read for topic, reader in readers.items()}
         if JointObservation in kinds:
-            for topic in self._need(self.joint_topics, 'joint states'):
-                converters[topic] = singly(joint_observation)
+            topics = self._need(self.joint_topics, 'joint states')
+            known = frozenset(self._joint_names if len(topics) > 1 else ())
+            for topic in topics:
+                read = functools.partial(joint_observation, topic=topic, known=known)
+                converters[topic] = singly(read)
+        if Instruction in kinds:
+            converters |= dict.fromkeys(self._topics.instructions(), singly(instruction))
         if DoneSignal in kinds:
             done = self._topics.choose(None, [messages.HEADER], 'a bag with one such topic')
             for topic in self._need((done,) if done else (), 'action_done messages'):
@@ -140,7 +149,10 @@ class BagSource(Source):
         if GoalStatus in kinds:
             given = self.selection.action and status_topic(self.selection.action)
             status = self._topics.choose(given, [messages.GOAL_STATUS], '--action-name')
-            what = "action's status, which `ros2 bag record` keeps with --include-hidden-topics"
+            what = (
+                "action's status, which `ros2 bag record` keeps with --include-hidden-topics or, "
+                'from Kilted on, with --actions or --all-actions'
+            )
             for topic in self._need((status,) if status else (), what):
                 converters[topic] = singly(goal_status)
         return converters
