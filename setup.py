@@ -41,7 +41,7 @@ setup(
         'jinja2>=3.0',
         'joblib>=1.4',
         'lz4',
-        'mcap>=1.5',
+        'mcap>=1.6',
         'numpy>=1.23',
         'onnxruntime>=1.17',
         'opencv-python-headless>=4.8.1',
