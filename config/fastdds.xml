@@ -1,9 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  Fast DDS's default shared memory segment is smaller than one large image, so best-effort frames
-  get lost. For the publisher and the subscribers alike:
+  For a camera's process. Fast DDS sends through the publisher's shared memory, which by default is
+  smaller than one large image, so frames get lost. Our simulator loads this by itself.
 
-    export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
+    export FASTDDS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml   # from Kilted on
+    export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml  # Humble and Jazzy
 
   This adds a transport and leaves discovery, and ROS_AUTOMATIC_DISCOVERY_RANGE, as they are.
 -->

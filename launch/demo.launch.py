@@ -12,6 +12,6 @@ def generate_launch_description() -> LaunchDescription:
             *launching.captioner(),
             *launching.live_page(),
             *launching.recorder(optional=True),
-            *launching.simulator(listeners=1, showcase=True),
+            *launching.simulator(demo=True),
         ]
     )

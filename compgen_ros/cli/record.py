@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    options.joint_topic, _, further = options.joint_topic.partition(',')
     values = {'out': str(options.out), 'raw': options.raw, 'cameras': ','.join(options.camera)}
+    values['joint_topics'] = further
     arguments = ['record', *parameter_arguments(values)]
     for option, topic in _TOPICS.items():
         arguments += ['-r', f'{topic}:={getattr(options, f"{option}_topic")}']

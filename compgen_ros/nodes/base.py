@@ -11,6 +11,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from compgen_ros.core.notices import Notices
+from compgen_ros.nodes.reports import FINISHED, RUNNING
 from compgen_ros.sources import messages
 
 GRACE = 3.5
@@ -23,11 +24,14 @@ Health = tuple[str, str | None, Mapping[str, object]]
 
 
 class BaseNode(Node):
-    """Logs notices, and reports the node's health once a second."""
+    """Logs notices, and reports the node's health once a second.
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.finished = False
+    Its `role` is also its default name. The topic that it `serves` tells it from others like it.
+    """
+
+    def __init__(self, role: str, serves: str = 'caption_info') -> None:
+        super().__init__(role)
+        self._role, self.serves, self.state = role, self.resolve_topic_name(serves), RUNNING
         self.notices = Notices(lambda text: self.get_logger().warning(text))
         self._faults = Notices(lambda text: self.get_logger().error(text))
         self._faulty: dict[str, bool] = {}
@@ -36,6 +40,11 @@ class BaseNode(Node):
         self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
         self._periodic: dict[float, list[Callable[[], object]]] = {}
         self.every(1.0, self._report_health)
+
+    @property
+    def finished(self) -> bool:
+        """Whether it has no more to do."""
+        return self.state == FINISHED
 
     def timer(self, seconds: float, callback: Callable[[], object]) -> Any:
         """A timer on the steady clock."""
@@ -83,4 +92,6 @@ class BaseNode(Node):
             statuses.append((f'{name}: {part}', level, fault or 'OK', values))
         for kind, text in self.notices.recent(_NOTICE_LIFE).items():
             statuses.append((f'{name}: {kind}', messages.WARN, text, {}))
+        identity = {'role': self._role, 'serves': self.serves, 'state': self.state}
+        statuses.append((f'{name}: node', messages.OK, 'OK', identity))
         self._diagnostics.publish(messages.diagnostics(now, statuses))

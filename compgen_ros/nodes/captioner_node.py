@@ -15,7 +15,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.core.action import SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, Frame
 from compgen_ros.core.observations import DoneSignal, GoalStatus, Observation
@@ -24,16 +24,20 @@ from compgen_ros.nodes.base import BaseNode, Health
 from compgen_ros.nodes.goal_status import GoalStatusInput, resolve_action
 from compgen_ros.nodes.inputs import Input
 from compgen_ros.nodes.parameters import declare
+from compgen_ros.nodes.reports import CAPTIONER, DISABLED, RUNNING
 from compgen_ros.nodes.sensors import Cameras, Joints, camera_topics
 from compgen_ros.nodes.settings import CaptionerParameters
+from compgen_ros.nodes.start_gate import CAPTION_TOPICS
 from compgen_ros.nodes.worker import BACKLOG, Worker
 from compgen_ros.pipeline import Model, Pipeline
 from compgen_ros.segmenters.stream import Event, SegmentStream
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 from compgen_ros.sources.ros_goals import goal_status
 from compgen_ros.sources.ros_observations import (
     CameraReader,
     done_signal,
+    instruction,
     joint_observation,
     singly,
 )
@@ -47,7 +51,7 @@ class CaptionerNode(BaseNode):
     """The executor's thread runs the stream; a worker decodes frames and runs the model."""
 
     def __init__(self) -> None:
-        super().__init__('captioner')
+        super().__init__(CAPTIONER)
         self._values = values = declare(self, CaptionerParameters, self._apply)
         self._cameras = Cameras(self, values, self._on_image)
         self._start(Model(values.model, values.runtime, values.threads), values)
@@ -63,6 +67,7 @@ class CaptionerNode(BaseNode):
         self._joints = Joints(self, values, self._on_joints)
         self.every(0.5, self._look_for_joints)
         self._done = Input.of_type(self, 'action_done', messages.HEADER, self._on_done)
+        self._told = Input.of_type(self, 'instruction', messages.STRING, self._on_instruction)
         self._goals = GoalStatusInput(self, lambda: self._followed, self._on_goals)
         self.create_service(
             Trigger, '~/caption_now', self._caption_now, callback_group=ReentrantCallbackGroup()
@@ -76,7 +81,8 @@ class CaptionerNode(BaseNode):
         follows = settings.detection.completion == 'action'
         self._followed = [resolve_action(self, values.action_name)] if follows else []
         self._stream = SegmentStream(settings, self.notices)
-        self._pipeline = Pipeline(model, self.notices, settings)
+        self._pipeline = Pipeline(model, self.notices, settings, values.withhold_below)
+        self.state = RUNNING if values.enabled else DISABLED
         self._shown, self._checked, self._acting = -math.inf, -math.inf, False
         state = 'Ready' if values.enabled else 'Disabled'
         self.get_logger().info(f'{state}, with the model {model.folder} and {settings}')
@@ -94,7 +100,7 @@ class CaptionerNode(BaseNode):
             self._submit(self._stream.close('the parameters changed'))
             self._start(model, new)
             self._goals.restart()
-        self._values = new
+        self._values, self._pipeline.withhold_below = new, new.withhold_below
 
     def _camera_topics(self, model: Model, values: CaptionerParameters) -> list[str]:
         trained = model.config.stream.inputs.cameras
@@ -108,8 +114,10 @@ class CaptionerNode(BaseNode):
 
     def _look_for_joints(self) -> None:
         """Where only some of the joints come, the others may have a driver of their own."""
-        if 0 < len(self._stream.merger.missing) < len(self._stream.settings.inputs.joints):
-            self._joints.add_neighbours()
+        missing = self._stream.merger.missing
+        self._joints.add_topics(
+            missing, 0 < len(missing) < len(self._stream.settings.inputs.joints)
+        )
 
     def _on_image(self, camera: int, _topic: str, kind: str, data: bytes) -> None:
         self._joints.drain()  # or joints that only wait their turn would seem silent
@@ -125,11 +133,14 @@ class CaptionerNode(BaseNode):
 
     def _on_joints(self, topic: str, kind: str, data: bytes) -> None:
         def convert(message: Any, received: float) -> list[Observation]:
-            state = joint_observation(message, received)
+            state = joint_observation(message, received, topic, self._stream.settings.inputs.joints)
             return [state] if self._joints.owns(topic, state.names) else []
 
         self._feed(convert, kind, data)
         self._caught_up = True
+
+    def _on_instruction(self, _topic: str, kind: str, data: bytes) -> None:
+        self._feed(singly(instruction), kind, data)
 
     def _on_done(self, _topic: str, kind: str, data: bytes) -> None:
         if DoneSignal in self._stream.segmenter.signals:
@@ -181,29 +192,18 @@ class CaptionerNode(BaseNode):
                 self._publish(caption, event.shift, arrived)
 
     def _publish(self, caption: Action, shift: float, arrived: float) -> None:
-        withheld = (caption.confidence or 0) < self._values.withhold_below
-        if caption.sentence != NOTHING and not withheld:
+        if caption.outcome == SUCCEEDED:
             self._caption.publish(messages.string(caption.sentence))
-        if caption.attempted and not withheld:
+        if caption.attempted:
             self._failed.publish(messages.string(caption.attempted))
         self._actions += 1
-        values = {
-            'id': self._actions,
-            'start': f'{caption.start - shift:.3f}',
-            'end': f'{caption.end - shift:.3f}',
-            'confidence': f'{caption.confidence:.4f}',
-            **{f'confidence.{slot}': f'{p:.4f}' for slot, p in caption.slot_confidences.items()},
-            'outcome': caption.outcome,
-            'attempted': caption.attempted,
-            'reason': caption.reason,
-            'frames': caption.frames,
-            'latency_ms': f'{1000 * (time.perf_counter() - arrived):.2f}',
-        }
-        unsure = self._unsure(caption)
-        status = 'caption', messages.WARN if unsure else messages.OK, caption.sentence, values
-        self._info.publish(messages.diagnostics(caption.end - shift, [status]))
-        remark = ', withheld' if withheld else ', unsure' if unsure else ''
-        self.get_logger().info(f'{caption.text} ({caption.confidence:.2f}{remark})')
+        stamped = caption.replace(start=caption.start - shift, end=caption.end - shift)
+        unsure, latency = self._unsure(caption), 1000 * (time.perf_counter() - arrived)
+        level = messages.WARN if unsure else messages.OK
+        info = action_info(stamped, level, id=self._actions, latency_ms=f'{latency:.2f}')
+        self._info.publish(info)
+        remarks = f'{caption.confidence:.2f}{", unsure" * unsure}'
+        self.get_logger().info(f'{caption.text} ({remarks}) {caption.reason}'.strip())
 
     def _watched(self) -> bool:
         return self._worker.backlog < 3 and bool(self._picture.get_subscription_count())
@@ -217,9 +217,7 @@ class CaptionerNode(BaseNode):
             self._picture.publish(messages.image(stamp, rgb))
 
     def _unsure(self, caption: Action) -> bool:
-        return (caption.confidence or 0) < max(
-            self._values.unsure_below, self._values.withhold_below
-        )
+        return caption.outcome == UNKNOWN or (caption.confidence or 0) < self._values.unsure_below
 
     async def _caption_now(self, _request: Any, response: Any) -> Any:
         """End the action in progress. With none, answer with the last action's sentence."""
@@ -252,6 +250,7 @@ class CaptionerNode(BaseNode):
             time.sleep(min(_LONGEST_REST, stream.settings.detection.settle / 5))
             if stream.segmenter.signals:  # they come through the executor, and must keep up
                 return
+            self._told.drain()
             self._joints.drain()
             self._cameras.drain()
         self._caught_up = False
@@ -263,8 +262,8 @@ class CaptionerNode(BaseNode):
             return []
         parts = self._cameras.health()
         if settings.inputs.joints:
-            part, fault, values = self._joints.main.health('joints')
-            fault = None if self._stream.rests.expects_silence else fault
+            part, fault, values = self._joints.health()
+            fault = None if self._stream.repair.hold.expects_silence else fault
             parts.append((part, fault or self._stream.merger.explain_missing(), values))
         parts += map(self._goals.health, self._followed)
         if DoneSignal in self._stream.segmenter.signals and not self.count_publishers(
@@ -276,8 +275,10 @@ class CaptionerNode(BaseNode):
         if working and due and self._worker.backlog < 10 and (frame := self._stream.peek()):
             self._checked = time.monotonic()
             self._worker.submit(functools.partial(self._pipeline.setup.check, frame))
-        listeners = min(p.get_subscription_count() for p in (self._caption, self._info))
-        counts = {'actions': self._actions, 'backlog': self._worker.backlog, 'listeners': listeners}
+        publishers = zip(CAPTION_TOPICS, (self._caption, self._failed, self._info), strict=True)
+        reached = {f'listeners.{topic}': p.get_subscription_count() for topic, p in publishers}
+        reached['listeners'] = min(reached['listeners.caption'], reached['listeners.caption_info'])
+        counts = {'actions': self._actions, 'backlog': self._worker.backlog, **reached}
         return [*parts, ('model', None, counts)]
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from rclpy.qos import HistoryPolicy, QoSProfile, ReliabilityPolicy
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.nodes import transport
 from compgen_ros.nodes.base import GRACE, BaseNode, Health
 from compgen_ros.sources import messages
 
@@ -64,7 +65,7 @@ class Input:
         self._offers = [offer for offer in offers if _is_installed(offer[1])]
         self._uninstalled = [offer for offer in offers if offer not in self._offers]
         self._heard = self._counted = time.monotonic()
-        self._count = self._received = self._lost = 0
+        self._count = self.received = self._lost = 0
         self._subscribe(*self._offers[0], best_effort=reliability == 'best_effort')
         self._stop_adapting = node.every(0.5 if depth else 0.1, self._adapt)
 
@@ -89,11 +90,12 @@ class Input:
         if not self._lost:
             return None
         remedy = (
-            'Publish them reliably, or give both sides the Fast DDS profile config/fastdds.xml.'
+            'Publish them reliably.'
             if self._best_effort
             else "Deepen the publisher's queue, or free the CPU and the network."
         )
-        total = self._lost + self._received
+        remedy += self._image_remedy()
+        total = self._lost + self.received
         return f'Lost {self._lost} of {total} messages on {self.topic} on their way. {remedy}'
 
     def drain(self) -> None:
@@ -106,10 +108,13 @@ class Input:
         self._stop_adapting()
         self._node.destroy_subscription(self._subscription)
 
+    def _image_remedy(self) -> str:
+        return f' {transport.remedy()}' if self._kind == messages.IMAGE else ''
+
     def _handle(self, data: bytes) -> None:
         self._heard = time.monotonic()
         self._count += 1
-        self._received += 1
+        self.received += 1
         self._receive(self.topic, self._kind, data)
 
     def _on_message(self, data: bytes) -> None:
@@ -179,7 +184,7 @@ class Input:
             return (
                 f'No message on {self.topic} for {silence:.0f} s, although it has '
                 f'{len(publishers)} publisher(s) of {self._kind} ({qos}). Is the source paused or '
-                'dead? Large images may need the Fast DDS profile config/fastdds.xml.'
+                f'dead?{self._image_remedy()}'
             )
         for topic, kind in self._uninstalled:
             if self._publishers(topic, kind):

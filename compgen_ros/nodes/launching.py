@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown, TimerAction
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -27,6 +27,7 @@ from compgen_ros.nodes.settings import (
 
 _TOPICS = {'image_topic': 'camera/image_raw', 'joint_topic': 'joint_states'}
 _SENSORS = ('cameras', 'joint_topics')
+_PAGE_NOTICES = 7.0  # seconds
 
 
 def common(use_sim_time: bool = False) -> list[Any]:
@@ -39,24 +40,26 @@ def common(use_sim_time: bool = False) -> list[Any]:
     ]
 
 
-def simulator(listeners: int = 0, showcase: bool = False) -> list[Any]:
-    """It starts once `listeners` have subscribed, and the recorder too if there is one."""
+def simulator(demo: bool = False) -> list[Any]:
+    """In the `demo`, it starts once the other nodes are connected to it and to one another."""
     names = ['simulator', 'condition', 'split', 'seed', 'episodes', 'speed', 'autoplay', 'scene']
     arguments = {name: name for name in [*names, 'pace', 'showcase', 'host', 'port', 'scene_file']}
 
     def start(context: LaunchContext) -> list[Node]:
-        recording = bool(listeners and context.launch_configurations.get('record'))
-        fixed = {'wait_for': listeners + recording, 'use_sim_time': False}
+        fixed: dict[str, object] = {'use_sim_time': False}
+        if demo:
+            recorders = int(bool(context.launch_configurations['record']))
+            fixed |= {'wait_for': 1 + recorders, 'listeners': recorders + _has_page(context)}
         return [_node(context, 'sim_bridge', SimParameters, arguments, fixed)]
 
-    demo = [_argument('showcase', 'Open with real actions and miss seldom', 'true')] * showcase
-    return [*demo, *_declare(SimParameters, arguments), OpaqueFunction(function=start)]
+    showcase = [_argument('showcase', 'Open with real actions and miss seldom', 'true')] * demo
+    return [*showcase, *_declare(SimParameters, arguments), OpaqueFunction(function=start)]
 
 
 def captioner() -> list[Any]:
     """The captioner and its arguments."""
     names = ['model', 'runtime', 'completion', 'action_name', 'joints', 'flip', 'rotate', *_SENSORS]
-    arguments = {name: name for name in names}
+    arguments = {name: name for name in [*names, 'units', 'clock', 'withhold_below']}
 
     def start(context: LaunchContext) -> list[Node]:
         return [_node(context, 'captioner', CaptionerParameters, arguments, {})]
@@ -82,13 +85,18 @@ def live_page() -> list[Any]:
     arguments = {'web_port': 'port'}
 
     def start(context: LaunchContext) -> list[Node]:
-        wanted = yaml.safe_load(text := context.launch_configurations['web'])
-        if wanted not in (True, False):
-            raise CompgenError(f'web is "{text}", but must be true or false.')
+        wanted = _has_page(context)
         return [_node(context, 'live_page', LivePageParameters, arguments, {})] if wanted else []
 
     web = _argument('web', 'Serve the live page, and print its address', 'false')
     return [web, *_declare(LivePageParameters, arguments), OpaqueFunction(function=start)]
+
+
+def _has_page(context: LaunchContext) -> bool:
+    wanted = yaml.safe_load(text := context.launch_configurations.get('web', 'false'))
+    if wanted not in (True, False):
+        raise CompgenError(f'web is "{text}", but must be true or false.')
+    return bool(wanted)
 
 
 def _argument(name: str, description: str, default: str = '') -> DeclareLaunchArgument:
@@ -137,6 +145,13 @@ def _node(
             values[parameter] = (
                 ParameterValue(text, value_type=str) if is_text else yaml.safe_load(text)
             )
+
+    def shut_down(event: Any, _context: LaunchContext) -> Any:
+        """After a failure, the page gets the time to notice which node has gone."""
+        shutdown = Shutdown(reason=f'{name} has ended')
+        wait = event.returncode and name != 'live_page' and _has_page(context)
+        return TimerAction(period=_PAGE_NOTICES, actions=[shutdown]) if wait else shutdown
+
     return Node(
         package='compgen_ros',
         executable=name,
@@ -145,5 +160,5 @@ def _node(
         remappings=[(topic, given[argument]) for argument, topic in _TOPICS.items()],
         output='screen',
         sigterm_timeout='60' if name == 'recorder' else '5',  # it may have a backlog to write
-        on_exit=Shutdown(reason=f'{name} has ended'),
+        on_exit=shut_down,
     )

@@ -1,29 +1,11 @@
-"""Starts the node that serves the live page."""
+"""Starts the live_page node."""
 
-from __future__ import annotations
-
+import functools
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from compgen_ros.core.errors import needs_extra
 from compgen_ros.nodes.runner import run_node
 
-if TYPE_CHECKING:
-    from compgen_ros.nodes.base import BaseNode
-
-
-def create() -> BaseNode:
-    """Make the node, which prints its page's address."""
-    with needs_extra('ros'):
-        from compgen_ros.nodes.live_page_node import LivePageNode
-    return LivePageNode()
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the node, and return its exit status."""
-    return run_node(create, arguments)
-
+main = functools.partial(run_node, 'compgen_ros.nodes.live_page_node:LivePageNode')
 
 if __name__ == '__main__':
     sys.exit(main())

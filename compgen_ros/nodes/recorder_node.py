@@ -19,6 +19,7 @@ from compgen_ros.sources.rosbag.writer import BagWriter
 
 _OTHER_TOPICS = {
     'camera/camera_info': messages.CAMERA_INFO,
+    'instruction': messages.STRING,
     'label': messages.STRING,
     'label_info': messages.DIAGNOSTICS,
     'caption': messages.STRING,
@@ -45,7 +46,7 @@ class RecorderNode(BaseNode):
         self._queue = BagQueue(self._bag, self._pack)
         self._heard = 0.0
         GoalStatusInput(self, lambda: action_names(self), self._write)
-        self.every(0.25, self._joints.add_neighbours)
+        self.every(0.25, self._joints.add_topics)
         self.every(5.0, lambda: self._tell('So far'))
         self.get_logger().info(f'Recording to {self._bag.path}. Ctrl-C finishes the bag.')
 
@@ -79,7 +80,7 @@ class RecorderNode(BaseNode):
         ]
 
     def health(self) -> list[Health]:
-        inputs = [*self._cameras.health(), self._joints.main.health('joints')]
+        inputs = [*self._cameras.health(), self._joints.health()]
         return [*inputs, ('bag', ' '.join(self._dropped()) or None, dict(self._bag.counts))]
 
     def close(self) -> None:
@@ -92,10 +93,12 @@ class RecorderNode(BaseNode):
                 self._queue.close()
             finally:
                 self._tell(f'Finished {self._bag.path}')
-                inputs = [*self._cameras.inputs, *self._joints.inputs, *self._others]
-                for loss in filter(None, [*(each.loss() for each in inputs), *self._dropped()]):
+                for loss in filter(None, [*map(Input.loss, self._inputs()), *self._dropped()]):
                     self.get_logger().error(f'The bag is incomplete. {loss}')
                 super().close()
+
+    def _inputs(self) -> list[Input]:
+        return [*self._cameras.inputs, *self._joints.inputs, *self._others]
 
     def _drain(self) -> None:
         """Take what has arrived, and what is on its way."""
@@ -104,5 +107,5 @@ class RecorderNode(BaseNode):
             if now > self._heard + _QUIET:
                 break
             self.executor.spin_once(0.02)
-        for each in (*self._cameras.inputs, *self._joints.inputs, *self._others):
+        for each in self._inputs():
             each.drain()

@@ -6,17 +6,16 @@ import contextlib
 import json
 import logging
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from compgen_ros.core.errors import CompgenError, needs_extra
-
-if TYPE_CHECKING:
-    from compgen_ros.nodes.base import BaseNode
+from compgen_ros.nodes.transport import choose_profile
 
 _log = logging.getLogger(__name__)
 
@@ -44,11 +43,12 @@ def stop_on_signals() -> Iterator[threading.Event]:
 
 
 @contextlib.contextmanager
-def ros(arguments: Sequence[str] | None = None) -> Iterator[Any]:
+def ros(arguments: Sequence[str] | None = None, publishes_frames: bool = False) -> Iterator[Any]:
     """Initialise ROS, and give a single-threaded executor."""
     with needs_extra('ros'):
         import rclpy
         from rclpy.signals import SignalHandlerOptions
+    choose_profile(publishes_frames)
     options = SignalHandlerOptions.NO
     try:
         rclpy.init(args=list(arguments) if arguments else None, signal_handler_options=options)
@@ -95,10 +95,14 @@ def start_node(name: str, parameters: Mapping[str, object]) -> Iterator[subproce
             process.kill()
 
 
-def run_node(create: Callable[[], BaseNode], arguments: Sequence[str] | None = None) -> int:
-    """Return the exit status. `create` imports the node, so that a lacking library is explained."""
+def run_node(
+    node_class: str, arguments: Sequence[str] | None = None, publishes_frames: bool = False
+) -> int:
+    """Return the exit status. The class is imported here, so that a lacking library is told."""
     try:
-        with stop_on_signals() as stop, ros(arguments) as executor:
+        with stop_on_signals() as stop, ros(arguments, publishes_frames) as executor:
+            with needs_extra('ros'):
+                create = pkgutil.resolve_name(node_class)
             node = create()
             with contextlib.closing(node):
                 executor.add_node(node)

@@ -10,6 +10,7 @@ from compgen_ros.nodes.base import BaseNode, Health
 from compgen_ros.nodes.inputs import Input, Receive
 from compgen_ros.nodes.settings import InputParameters, SensorParameters
 from compgen_ros.sources import messages
+from compgen_ros.sources.ros_observations import joint_prefix
 from compgen_ros.sources.rosbag.topics import camera_of
 
 _CAMERA_DEPTH = 30
@@ -92,7 +93,6 @@ class Joints:
             depth=None if keep_all else 1000,
         )
         self.inputs = [self._subscribe(name) for name in ('joint_states', *values.joint_topics)]
-        self.main = self.inputs[0]
         self._named = {each.topic for each in self.inputs}
         self._owners: dict[str, str] = {}
 
@@ -106,20 +106,28 @@ class Joints:
         self._owners.update(dict.fromkeys(names, topic))
         return True
 
-    def add_neighbours(self) -> None:
-        """Also listen to topics such as gripper/joint_states, in the namespace of the main one."""
-        namespace = self.main.topic.rpartition('/')[0] + '/'
+    def add_topics(self, joints: Sequence[str] = (), neighbours: bool = True) -> None:
+        """Also listen to the topics that `joints` such as left/elbow name, and to `neighbours`.
+
+        Those are topics such as gripper/joint_states, in the namespace of the main one.
+        """
+        if not (joints or neighbours):
+            return
+        namespace = self.inputs[0].topic.rpartition('/')[0] + '/'
         for topic, kinds in self._node.get_topic_names_and_types():
-            new = all(topic != each.topic for each in self.inputs)
+            new = messages.JOINT_STATE in kinds and all(topic != each.topic for each in self.inputs)
             near = topic.startswith(namespace) and topic.endswith(('joint_states', 'joint_state'))
-            if (
-                new
-                and near
-                and messages.JOINT_STATE in kinds
-                and self._node.count_publishers(topic)
-            ):
+            prefix = joint_prefix(topic)
+            named = prefix and any(name.startswith(prefix) for name in joints)
+            if new and (named or (near and neighbours)) and self._node.count_publishers(topic):
                 self._node.get_logger().info(f'Also listening for joints on {topic}.')
                 self.inputs.append(self._subscribe(topic))
+
+    def health(self) -> Health:
+        """That of the main topic, unless only others have ever had a message."""
+        return next((each for each in self.inputs if each.received), self.inputs[0]).health(
+            'joints'
+        )
 
     def drain(self) -> None:
         """Handle the messages that have arrived."""

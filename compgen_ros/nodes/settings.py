@@ -11,17 +11,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from compgen_ros.core.defaults import JPEG_QUALITY, RUNTIMES
+from compgen_ros.core.defaults import JPEG_QUALITY, PACES, RESTED, RUNTIMES, WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import (
+    CLOCKS,
     COMPLETIONS,
     THRESHOLDS,
+    UNITS,
     Mounting,
     Overrides,
     StreamSettings,
 )
 from compgen_ros.language.conditions import SPLITS
-from compgen_ros.sim.backends import PACES, RESTED, SIMULATORS, Backend
+from compgen_ros.sim.backends import SIMULATORS, Backend
 
 RELIABILITIES = ('auto', 'reliable', 'best_effort')
 TRANSPORTS = ('auto', 'raw', 'compressed')
@@ -78,6 +80,10 @@ class CaptionerParameters(SensorParameters):
     rotate: int = parameter(
         0, 'Turn the picture clockwise by 0, 90, 180 or 270 degrees', (0, 270), live=True
     )
+    units: str = parameter('auto', 'Of the joint positions', choices=UNITS, live=True)
+    clock: str = parameter(
+        'auto', 'Time messages by their stamps or their arrival', choices=CLOCKS, live=True
+    )
     completion: str = parameter(
         '', "What ends an action; empty for the model's", choices=('', *COMPLETIONS), live=True
     )
@@ -93,7 +99,7 @@ class CaptionerParameters(SensorParameters):
         0.8, 'Confidence below which caption_info has the level WARN', (0, 1), live=True
     )
     withhold_below: float = parameter(
-        0.0, 'Confidence below which a sentence goes to caption_info only', (0, 1), live=True
+        WITHHOLD_BELOW, 'Probability below which the outcome is unknown', (0, 1), live=True
     )
 
     def stream(self, base: StreamSettings) -> StreamSettings:
@@ -105,7 +111,7 @@ class CaptionerParameters(SensorParameters):
                 '`ros2 action list` shows the names.'
             )
         completion = self.completion or 'action' * bool(self.action_name)
-        mounting = Mounting(self.flip, self.rotate)
+        mounting = Mounting(self.flip, self.rotate, self.units, self.clock)
         return Overrides(self.joints, mounting, completion, thresholds).apply(base)
 
 
@@ -142,6 +148,11 @@ class SimParameters:
     compressed: bool = parameter(False, 'Publish JPEG in place of raw images')
     wait_for: int = parameter(
         0, 'Subscribers that camera and joints need before the start', (0, 99)
+    )
+    listeners: int = parameter(
+        -1,
+        'Subscribers of caption_info that a captioner must reach before the start; -1 for no wait',
+        (-1, 99),
     )
     autoplay: bool = parameter(True, 'Act by itself between commands', live=True)
     showcase: bool = parameter(

@@ -1,28 +1,13 @@
 """Starts the sim_bridge node."""
 
-from __future__ import annotations
-
+import functools
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from compgen_ros.core.errors import needs_extra
 from compgen_ros.nodes.runner import run_node
 
-if TYPE_CHECKING:
-    from compgen_ros.nodes.base import BaseNode
-
-
-def _create() -> BaseNode:
-    with needs_extra('ros'):
-        from compgen_ros.nodes.sim_bridge_node import SimBridgeNode
-    return SimBridgeNode()
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the node, and return its exit status."""
-    return run_node(_create, arguments)
-
+main = functools.partial(
+    run_node, 'compgen_ros.nodes.sim_bridge_node:SimBridgeNode', publishes_frames=True
+)
 
 if __name__ == '__main__':
     sys.exit(main())

@@ -6,16 +6,21 @@ import secrets
 import time
 from pathlib import Path
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import curriculum
+from compgen_ros.language.vocabulary import check_length
 from compgen_ros.nodes.base import BaseNode, Health
 from compgen_ros.nodes.inputs import Input, message_class
 from compgen_ros.nodes.parameters import declare
+from compgen_ros.nodes.reports import FINISHED, RUNNING, SIMULATOR, WAITING
 from compgen_ros.nodes.settings import MAX_INT, SimParameters
+from compgen_ros.nodes.start_gate import StartGate
 from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.commands import REFUSED, Command, CommandLog, as_sentence
 from compgen_ros.sim.publishing import tick_messages, topic_types
 from compgen_ros.sim.runs import DrivenRun, ObservedRun
 from compgen_ros.sim.scene import Scene
@@ -30,7 +35,7 @@ class SimBridgeNode(BaseNode):
     """All simulator calls happen on the executor's thread, as OpenGL and PyRep demand."""
 
     def __init__(self) -> None:
-        super().__init__('sim_bridge')
+        super().__init__(SIMULATOR, serves='command')
         self._values = values = declare(self, SimParameters, self._apply)
         backend = Backend(values.simulator, values.host, values.port, values.scene_file)
         self._run: DrivenRun | ObservedRun
@@ -60,7 +65,12 @@ class SimBridgeNode(BaseNode):
         }
         self._sim_clock = self.create_publisher(Clock, '/clock', 10)
         Input.of_type(self, 'command', messages.STRING, self._on_command)
-        self._waiting, self._ready_at = values.wait_for > 0, time.monotonic()
+        self._commands = CommandLog()
+        self._command_info = self.create_publisher(DiagnosticArray, 'command_info', 10)
+        self.every(1.0, self._tell_commands)
+        sensors = list(self._outputs.values())[:2]
+        self._gate = StartGate(self, sensors, values.wait_for, values.listeners)
+        self.state, self._ready_at = WAITING, time.monotonic()
         self._fault: str | None = None
         self._retry_at = 0.0
         self._time = 0.0
@@ -71,15 +81,24 @@ class SimBridgeNode(BaseNode):
         self._run.autoplay = values.autoplay
 
     def _on_command(self, _topic: str, kind: str, data: bytes) -> None:
+        command = Command('')
         try:
-            self._run.command(messages.deserialise(data, kind).data)
+            command.text = check_length(messages.deserialise(data, kind).data)
+            self._run.command(as_sentence(command.text))
         except CompgenError as error:
             self.get_logger().error(f'Refusing the command: {error}.')
+            command.state, command.reason = REFUSED, str(error)
+        self._commands.add(command)
+        self._tell_commands()
+
+    def _tell_commands(self) -> None:
+        self._command_info.publish(self._commands.command_info(self._time))
 
     def _step(self) -> None:
-        if self._waiting:
-            sensors = list(self._outputs.values())[:2]
-            self._waiting = min(p.get_subscription_count() for p in sensors) < self._values.wait_for
+        if self.state == WAITING:
+            if not self._gate.waiting_for():
+                self._gate.close()
+                self.state = RUNNING
             return
         if time.monotonic() < self._retry_at:
             return
@@ -87,12 +106,15 @@ class SimBridgeNode(BaseNode):
             tick = self._run.step()
         except SimulatorLostError as error:
             self._fault, self._retry_at = f'{error} Still trying.', time.monotonic() + _RETRY
-            self.finished = self._run.finished
-            return
-        self._fault = None
-        if tick:
-            self._publish(tick)
-        self.finished = self._run.finished
+        else:
+            self._fault = None
+            if tick:
+                self._publish(tick)
+        if self._commands.finish(left=len(self._run.commands)):
+            self._tell_commands()
+        if self._run.finished:
+            self.state = FINISHED
+            self._report_health()
         self._timer.timer_period_ns = round(1e9 * self._run.period / self._values.speed)
 
     def _publish(self, tick: Tick) -> None:
@@ -110,9 +132,9 @@ class SimBridgeNode(BaseNode):
             self.get_logger().info(f'Did: {tick.label.sentence}{note}')
 
     def health(self) -> list[Health]:
-        if self._waiting and time.monotonic() - self._ready_at > _START_UP:
-            wanted = self._values.wait_for
-            self.notices.report('waiting', f'Waiting for {wanted} subscriber(s), as wait_for asks.')
+        late = self.state == WAITING and time.monotonic() - self._ready_at > _START_UP
+        if late and (lacking := self._gate.waiting_for()):
+            self.notices.report('waiting', f'Waiting for {lacking}.')
         if reason := self._run.stall_reason():
             self.notices.report('simulation', reason)
         return [('simulator', self._fault, {'time': f'{self._time:.2f}'})]

@@ -64,7 +64,7 @@ def _read(status: Any) -> Action:
     return Action(
         number('start'),
         number('end'),
-        normalise(values.get('guess') or values.get('attempted') or status.message),
+        normalise(values.get('guess', values.get('attempted') or status.message)),
         outcome,
         MODEL_LABELLED if status.name == 'caption' else '',
         number('confidence') if 'confidence' in values else None,

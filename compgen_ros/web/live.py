@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
+import threading
 import time
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from starlette.applications import Starlette
@@ -14,80 +16,85 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from compgen_ros.core.action import IDLE, NOTHING, SUCCEEDED
-from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.action import Action
+from compgen_ros.web.live_commands import Commands
 from compgen_ros.web.server import application, jpeg, json_body
 
 USUAL_PORT = 8751
-MAX_COMMAND = 200
 _KEPT = 500
+_SLOWEST_POLL = 1.5  # seconds, in a hidden tab
 
 
-@dataclass(frozen=True)
-class Line:
-    """One caption in the running list."""
+class Health(NamedTuple):
+    """The state in a word or three, and why captions may not come: each a tone and a text."""
 
-    number: int
-    heard: float
-    """Seconds since 1970."""
-    seconds: float
-    sentence: str
-    """What was done or attempted; empty if neither."""
-    outcome: str
-    confidence: float
-    unsure: bool
-    reason: str
+    state: str
+    reasons: list[tuple[str, str]]
 
 
-@dataclass
 class Live:
-    """The node's thread writes, and the server's threads read."""
+    """The node's thread writes, and the server's threads read. The box completes `sentences`."""
 
-    send_command: Callable[[str], None]
-    sentences: Sequence[str] = ()
-    """Those that the command box completes."""
-    reasons: list[tuple[str, str]] = field(default_factory=list)
-    """Why captions may not come, each as `error` or `warning` and a text."""
-    takes_commands: bool = False
-    refusal: str = ''
-    """Why the last command is not carried out."""
-    camera: str = ''
-    _picture: tuple[int, Callable[[], np.ndarray]] | None = None
-    _lines: deque[Line] = field(default_factory=lambda: deque(maxlen=_KEPT))
-    _numbers: itertools.count[int] = field(default_factory=lambda: itertools.count(1))
+    def __init__(self, publish: Callable[[str], None], sentences: Sequence[str] = ()) -> None:
+        self.commands = Commands(publish)
+        self.health = Health('starting', [])
+        self.camera = ''
+        self._sentences = list(sentences)
+        self._picture: tuple[int, Callable[[], np.ndarray]] | None = None
+        self._rows: deque[dict[str, Any]] = deque(maxlen=_KEPT)
+        self._totals: Counter[str] = Counter()
+        self._numbers, self._lock = itertools.count(1), threading.RLock()
+        self._last_id: int | None = None
+        self._ending, self._ended_at, self._asked_at = '', math.inf, -math.inf
 
     def show(self, decode: Callable[[], np.ndarray]) -> None:
         """Take the camera's latest frame. It is decoded only if a page asks for it."""
         self._picture = time.monotonic_ns() // 1000, decode
 
-    def add_caption(self, sentence: str, values: Mapping[str, str], unsure: bool) -> None:
-        """Take the message and the keys of a `caption_info`, from this release or an older one."""
-        try:
-            seconds = float(values['end']) - float(values['start'])
-            confidence = float(values['confidence'])
-        except (KeyError, ValueError) as error:
-            raise CompgenError(f'"{sentence}" lacks a start, an end or a confidence') from error
-        if not np.isfinite([seconds, confidence]).all():
-            raise CompgenError(f'"{sentence}" has a time or a confidence that is no number')
-        outcome = values.get('outcome') or (IDLE if sentence == NOTHING else SUCCEEDED)
-        said = values.get('attempted', '') if sentence == NOTHING else sentence
-        verdict = said, outcome, confidence, unsure, values.get('reason', '')
-        self._lines.append(Line(next(self._numbers), time.time(), seconds, *verdict))
+    def add_caption(self, caption: Action, unsure: bool, caption_id: int | None = None) -> None:
+        """List a caption. The captioner counts its own, which shows if any went missing."""
+        if caption_id and self._last_id and (missed := caption_id - self._last_id - 1) > 0:
+            self.add_gap(f'{missed} caption{"s" * (missed > 1)} did not arrive.')
+        self._last_id = caption_id
+        with self._lock:
+            self._totals[caption.outcome] += 1
+            self._add(**caption.to_json(), unsure=unsure)
+
+    def add_gap(self, text: str) -> None:
+        """Mark a place in the list at which captions may be missing."""
+        self._add(gap=text)
+
+    def end(self, text: str) -> None:
+        """Say that the run is over, and why. The first reason stands."""
+        if not self._ending:
+            self._ending, self._ended_at = text, time.monotonic()
+
+    def wait_for_pages(self) -> None:
+        """Give open pages the time to hear of the end, or they would blame the server."""
+        if self._asked_at > self._ended_at - 2 * _SLOWEST_POLL:
+            time.sleep(max(0, self._ended_at + _SLOWEST_POLL - time.monotonic()))
 
     def app(self) -> Starlette:
         """The page and its routes."""
         routes = [
-            Route('/api/live', self._state),
-            Route('/api/sentences', lambda _request: JSONResponse(list(self.sentences))),
+            Route('/api/live/{after:int}', self._state),
+            Route('/api/sentences', lambda _request: JSONResponse(self._sentences)),
             Route('/api/camera', self._camera),
             Route('/api/command', self._command, methods=['POST']),
         ]
         return application('watch.html', routes)
 
-    def _state(self, _request: Request) -> Response:
-        names = 'reasons', 'takes_commands', 'refusal', 'camera'
-        captions = [asdict(line) for line in list(self._lines)]
-        return JSONResponse({'captions': captions, **{name: getattr(self, name) for name in names}})
+    def _add(self, **values: Any) -> None:
+        with self._lock:
+            self._rows.append({**values, 'number': next(self._numbers), 'heard': time.time()})
+
+    def _state(self, request: Request) -> Response:
+        self._asked_at = time.monotonic()
+        with self._lock:
+            rows = [row for row in self._rows if row['number'] > request.path_params['after']]
+            state = {'rows': rows, 'totals': dict(self._totals), **self.health._asdict()}
+        commands = {'commands': self.commands.states(), 'obstacle': self.commands.obstacle}
+        return JSONResponse({**state, **commands, 'camera': self.camera, 'ending': self._ending})
 
     def _camera(self, request: Request) -> Response:
         picture = self._picture
@@ -96,13 +103,6 @@ class Live:
         return Response(jpeg(picture[1]()), 200, {'X-Frame': str(picture[0])}, 'image/jpeg')
 
     async def _command(self, request: Request) -> Response:
-        text = (await json_body(request)).get('sentence')
-        if not isinstance(text, str) or not text.isprintable() or not text.strip():
-            raise CompgenError('A command is one line of text.')
-        if len(text) > MAX_COMMAND:
-            raise CompgenError(f'A command has at most {MAX_COMMAND} characters.')
-        if not self.takes_commands:
-            raise CompgenError('Nothing listens for commands. Start the simulator.')
-        self.refusal = ''
-        self.send_command(text.strip())
+        body = await json_body(request)
+        self.commands.send(body.get('id'), body.get('sentence'))
         return JSONResponse({})

@@ -55,7 +55,9 @@ def test_live_captions_are_those_of_the_bag(ros, bag, cli):
     for number, (info, line) in enumerate(zip(infos, offline, strict=True), 1):
         live = values(info)
         assert (info.status[0].message, int(live['id'])) == (line['caption'], number)
-        assert all(float(live[key]) == line[key] for key in ('start', 'end', 'confidence'))
+        for key in 'start', 'end', 'confidence', 'success_probability':
+            assert float(live[key]) == pytest.approx(line[key], abs=6e-4)
+        assert (live['guess'], live['instruction']) == (line['guess'], '')
     assert {'confidence.object', 'frames', 'latency_ms'} <= set().union(*map(values, infos))
     marked = [(decode(picture) == (255, 0, 255)).all(2).sum() > 100 for picture in pictures]
     assert 0 < sum(marked) < len(marked) / 2, 'where it looks is marked, on the frames that count'
@@ -73,7 +75,9 @@ def test_two_captioners_run_side_by_side_on_best_effort_input(ros, bag, offline)
     ros.start('captioner', *remaps, within='/b', withhold_below=1)
     ros.play(bag, end=offline[0]['end'] + 0.8, speed=4, best_effort=True, subscribers=2)
     ros.until(lambda: plain and withheld)
-    assert plain[0].data == withheld[-1].status[0].message == offline[0]['caption']
+    assert plain[0].data == values(withheld[-1])['guess'] == offline[0]['caption']
+    assert values(withheld[-1])['outcome'] == 'unknown'
+    assert 'withhold_below' in values(withheld[-1])['reason']
     assert withheld[-1].status[0].level == bytes([messages.WARN])
     assert not strict
 

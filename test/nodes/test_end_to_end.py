@@ -42,8 +42,6 @@ def test_from_the_live_simulator_to_a_new_model_in_the_captioner(ros, cli, tmp_p
 
 
 def test_the_simulator_is_held_back_until_the_captioner_reaches_every_listener(ros):
-    from compgen_ros.nodes.start_gate import StartGate
-
     def listeners():
         reports = (status for report in health for status in report.status)
         return [p.value for status in reports for p in status.values if p.key == 'listeners']
@@ -55,8 +53,7 @@ def test_the_simulator_is_held_back_until_the_captioner_reaches_every_listener(r
     clock = ros.listen('/clock', messages.CLOCK)
     joints = f'{ros.namespace}/joint_states'
     listen()
-    StartGate(ros.node, listeners=2)
-    ros.start('sim_bridge', wait_for=2, seed=1, condition='V1-C6-O9', showcase=True, speed=5)
+    ros.start('sim_bridge', listeners=2, seed=1, condition='V1-C6-O9', showcase=True, speed=5)
     ros.start('captioner')
     ros.until(lambda: ros.node.count_publishers(joints))
     health.clear()
@@ -65,7 +62,6 @@ def test_the_simulator_is_held_back_until_the_captioner_reaches_every_listener(r
     _, captions = listen()
     ros.until(lambda: captions)
     assert float({p.key: p.value for p in captions[0].status[0].values}['start']) < 1.5
-    ros.until(lambda: ros.node.count_subscribers(joints) == 1)  # the gate has left
 
 
 def test_the_demo_captions_held_out_sentences_and_records(cli, tmp_path):

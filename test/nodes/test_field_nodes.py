@@ -115,3 +115,28 @@ def test_the_captioner_takes_video_two_cameras_and_two_joint_topics(ros, tmp_pat
             last = time
     ros.until(lambda: len(infos) == len(expected))
     assert [info.status[0].message for info in infos] == [each.sentence for each in expected]
+
+
+def test_two_arms_with_the_same_joint_names_are_watched_together(ros):
+    """Each of two topics has half of the shipped arm's joints, as a, b and c."""
+    arms = {'left/joint_states': slice(3), 'right/joint_states': slice(3, 6)}
+    names = [f'{ros.namespace[1:]}/{arm}/{joint}' for arm in ('left', 'right') for joint in 'abc']
+    kinds = dict.fromkeys(arms, messages.JOINT_STATE)
+    kinds['camera/image_raw/compressed'] = messages.COMPRESSED_IMAGE
+    captions = ros.listen('caption')
+    ros.start('captioner', joints=names)
+    publishers, [bag], first = connect(ros, kinds), open_bags([BAG]), next(iter(caption_bag(BAG)))
+    for _, time, message in bag.read(
+        [n for n, t in bag.topics.items() if t.type in kinds.values()]
+    ):
+        if time > first.end + 0.9:
+            break
+        if hasattr(message, 'format'):
+            image = messages.compressed_image(message.header, 'jpeg', message.data.tobytes())
+            publishers['camera/image_raw/compressed'].publish(image)
+            continue
+        for topic, part in arms.items():
+            state = messages.joint_state(stamp_of(message), 'abc', message.position[part])
+            publishers[topic].publish(state)
+        ros.pause(0.02)
+    assert ros.until(lambda: captions)[0].data == first.sentence

@@ -87,7 +87,7 @@ def test_a_bag_with_several_actions_needs_a_name(cli, tmp_path):
     rows = [(raw.topic, raw.type, raw.time * 1e-9, raw.data) for raw in raws]
     rows += [
         ('/arm/_action/status', *goal_status(2, first.start)),
-        ('/arm/_action/status', *goal_status(6, first.end + 0.2)),
+        ('/arm/_action/status', *goal_status(4, first.end + 0.2)),
         ('/hand/_action/status', *goal_status(4, 1.0)),
     ]
     with BagWriter(tmp_path / 'bag') as bag:
@@ -141,7 +141,8 @@ def test_a_real_action_server_ends_actions_live_and_in_the_recorder_s_bag(ros, c
     live = [(float(each['start']), float(each['end'])) for each in values]
     expected = [(each.start, each.end) for each in truth]
     assert live == [pytest.approx(times, abs=0.11) for times in expected]
-    assert [info.status[0].message for info in infos] == [each.sentence for each in truth]
+    assert [each['guess'] for each in values] == [each.guess for each in truth]
+    assert [each['outcome'] for each in values] == ['succeeded', 'failed']
     options = '--all', '--json', '--action-name', f'{ros.namespace}/move'
     recorded = cli('caption', tmp_path / 'bag', *options).json
     assert [(each['start'], each['end']) for each in recorded] == live

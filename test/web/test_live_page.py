@@ -1,22 +1,32 @@
-"""The live page in Chromium, with real nodes over DDS, and the guard that both pages share."""
+"""The live page in Chromium, with real nodes over DDS."""
 
 import json
-import re
-import socket
+import signal
+import time
 
 import numpy as np
+import psutil
 import pytest
-from browser_rig import Served, ask, chromium, expect, tab
+from browser_rig import Served, ask, chromium, expect, route, tab
 
-from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.action import FAILED, MODEL_LABELLED, UNKNOWN, Action
+from compgen_ros.sim.commands import DONE, Command, as_sentence
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 from compgen_ros.web.live import Live
+from compgen_ros.web.live_commands import Commands
 from compgen_ros.web.server import listen, serving
 
 MIDDLE_PIXEL = """() => {
     const canvas = document.querySelector('.camera canvas');
     const pen = canvas.getContext('2d');
     return [...pen.getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data];
+}"""
+NOTE_RED_BANNERS = """() => {
+    window.red = [];
+    const note = () => red.push(...[...document.querySelectorAll('.error')].map(e => e.innerText));
+    new MutationObserver(note).observe(document.body, { subtree: true, childList: true });
+    note();
 }"""
 
 
@@ -26,104 +36,163 @@ def browser():
         yield running
 
 
-def test_watch_shows_the_camera_the_outcomes_and_why_no_caption_comes(ros, browser):
-    with (
-        Served('watch', '--port', 0, '--namespace', ros.namespace, '--camera', 'eye') as watch,
-        tab(browser, watch.address) as page,
-    ):
-        expect(page.locator('#banners')).to_contain_text('No captioner is running')
+def caption(description='lifted the cup', outcome='succeeded', confidence=0.91):
+    return Action(1, 3, description, outcome, MODEL_LABELLED, confidence)
+
+
+def test_watch_tells_the_state_of_the_captioner_and_of_its_own_server(ros, browser, free_port):
+    command = 'watch', '--port', free_port, '--namespace', ros.namespace, '--camera', 'eye'
+    with Served(*command) as watch, tab(browser, watch.address) as page:
+        banners, health = page.locator('#banners'), page.locator('#health')
+        rows = page.locator('#captions li')
         expect(page.locator('#command')).to_be_disabled()
-        captioner = ros.start('captioner')
-        expect(page.locator('#banners')).to_contain_text('No publisher on')
-        expect(page.locator('#banners')).not_to_contain_text('No captioner is running')
+        captioner = ros.start('captioner', '-r', '__node:=renamed', enabled=False)
+        expect(health).to_have_text('captioning is off')
+        assert ros.set('renamed', enabled=True).successful
+        expect(banners).to_contain_text('No publisher on')
+        captioner.send_signal(signal.SIGSTOP)
+        expect(banners).to_contain_text('The captioner has been silent since')
+        expect(health).to_have_text('not captioning')
+        captioner.send_signal(signal.SIGCONT)
+        expect(rows.first).to_contain_text('The captioner was not heard for')
+        expect(banners).not_to_contain_text('silent since')
         captioner.stop()
 
         camera = ros.publisher('eye', messages.IMAGE)
         red = messages.image(1, np.full((48, 64, 3), (250, 0, 0), np.uint8))
         ros.until(lambda: camera.publish(red) or page.evaluate(MIDDLE_PIXEL)[0] > 240)
 
-        def caption(sentence, **values):
-            values = {'start': 1, 'end': 3, 'confidence': 0.91, **values}
-            info = messages.diagnostics(3, [('caption', messages.OK, sentence, values)])
-            ros.say('caption_info', info, messages.DIAGNOSTICS)
+        def say(action, number):
+            ros.say('caption_info', action_info(action, id=number), messages.DIAGNOSTICS)
 
-        caption('<b>lifted</b> the cup')  # with the keys of the first release only
-        caption('broken', confidence='nan')
-        caption('nothing', outcome='failed', attempted='opened the door', confidence=0.5)
-        rows = page.locator('#captions li')
-        expect(rows).to_have_count(2)
-        expect(rows).to_contain_text(
-            ['opened the doorfailed50%', '<b>lifted</b> the cupsucceeded91%']
-        )
-        watch.terminate()
-        assert watch.wait() == 0
-        expect(page.locator('#health')).to_have_text('disconnected')
+        say(caption('<b>lifted</b> the cup'), 1)
+        say(caption('broken', confidence=float('nan')), 2)
+        say(caption('opened the door', FAILED, 0.5), 3)
+        listed = ['opened the doorfailed50%', '1 caption did not', '<b>lifted</b> the cupsucceeded']
+        expect(rows).to_contain_text(listed)
+
+        watch.send_signal(signal.SIGSTOP)
+        expect(health).to_have_text('disconnected')
+        expect(page.locator('.camera p')).to_have_text('There is no connection.')
+        watch.kill()
+        watch.wait()
+        publisher = ros.publisher('caption_info', messages.DIAGNOSTICS)
+        with Served(*command) as again:
+            expect(page.locator('#captions')).to_contain_text('It has restarted.')
+            info = action_info(caption('waved', UNKNOWN, 0.2))
+            ros.until(
+                lambda: publisher.publish(info) or 'perhaps: waved' in rows.first.inner_text()
+            )
+            expect(rows).to_contain_text(['waved', 'No contact with the server', *listed])
+            expect(page.locator('#totals')).to_contain_text('1 failed')
+            again.terminate()
+            assert again.wait() == 0
+            expect(health).to_have_text('finished')
 
 
-def test_the_demo_takes_a_command_from_the_page_and_tells_a_refusal(browser):
+def test_a_long_list_counts_all_holds_still_and_shows_whole_sentences(browser):
+    live = Live(print)
+    for _ in range(40):
+        live.add_caption(caption(outcome=FAILED), unsure=False)
+    for _ in range(500):
+        live.add_caption(caption('picked up the yellow banana from the upper shelf'), unsure=False)
+    with serving(live.app(), listen(0, 0)) as address, tab(browser, address) as page:
+        page.set_viewport_size({'width': 960, 'height': 600})
+        expect(page.locator('#totals')).to_have_text('540 motions, 40 failed')
+        sentence = page.locator('#captions .sentence').nth(100).element_handle()
+        assert sentence.evaluate('e => e.scrollWidth <= e.clientWidth && e.clientWidth > 250')
+        sentence.scroll_into_view_if_needed()
+        before = sentence.bounding_box()
+        live.add_caption(caption(), unsure=False)
+        expect(page.locator('#totals')).to_contain_text('541 motions')
+        assert sentence.bounding_box() == pytest.approx(before, abs=1)
+
+
+def test_the_demo_tells_what_becomes_of_commands_and_outlives_a_node(browser):
     pytest.importorskip('rclpy')
-    options = '--web', '--web-port', 0, '--episodes', 50, '--seed', 1, '--speed', 3, '--visible', 1
+    options = '--web', '--web-port', 0, '--seed', 1, '--speed', 2, '--visible', 1
     with Served('demo', *options) as demo, tab(browser, demo.address) as page:
-        command = page.locator('#command')
-        command.fill('juggled the plates')
-        command.press('Enter')
-        expect(page.locator('#answer')).to_contain_text('Refusing the command')
-        sentence = 'pushed left yellow banana'  # held out, so the arm never chooses it by itself
-        command.press_sequentially('pu le yel ban')
-        command.press('Tab')
-        expect(command).to_have_value(sentence)
-        command.press('Enter')
-        # The scene depends on when the command comes, and the model errs in a few scenes.
-        verdict = next(line for line in demo.stdout if line[3:].startswith(sentence))
-        _truth, caption = re.findall(r'pushed left \w+ \w+', verdict)
-        expect(page.locator('#captions')).to_contain_text(caption)
+        page.evaluate(NOTE_RED_BANNERS)
+        box, answers = page.locator('#command'), page.locator('#answers li')
+        expect(page.locator('#captions .caption').first).to_be_visible()
+        assert page.evaluate('red') == []
+        box.fill('juggle the plates')
+        box.press('Enter')
+        expect(answers.first).to_contain_text('refused')
+        expect(box).to_have_value('juggle the plates')
+        with tab(browser, demo.address) as other:
+            expect(other.locator('#command')).to_be_enabled()
+            expect(other.locator('#answers li')).to_have_count(0)
+        box.fill('')
+        box.press_sequentially('pu le yel ban')
+        box.press('Tab')
+        expect(box).to_have_value('pushed left yellow banana')
+        box.fill('Push the yellow banana left')  # held out, so the arm never chooses it by itself
+        page.locator('#send').dblclick()
+        expect(answers).to_have_count(2)
+        expect(answers.first).to_have_text('donePush the yellow banana left')
+        expect(box).to_have_value('')
+        assert next(
+            line for line in demo.stdout if line[3:].startswith('pushed left yellow banana')
+        )
         assert page.evaluate(MIDDLE_PIXEL)[3] == 255
 
+        nodes = psutil.Process(demo.pid).children()
+        [simulator] = [node for node in nodes if 'sim_bridge' in ' '.join(node.cmdline())]
+        simulator.suspend()
+        box.fill('pick up blue star')
+        box.press('Enter')
+        expect(answers.first).to_contain_text('lost')
+        expect(box).to_be_disabled()
+        simulator.kill()
+        expect(page.locator('#banners')).to_contain_text('The sim_bridge node has ended')
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait() == 2
+        expect(page.locator('#banners')).to_contain_text('The run is over')
+        expect(page.locator('#banners')).not_to_contain_text('server')
 
-@pytest.fixture
-def served():
-    sent = []
-    with serving(Live(sent.append, takes_commands=True).app(), listen(0, 0)) as address:
-        yield address, sent
+
+def test_like_commands_are_told_apart_and_one_that_the_simulator_forgets_is_lost(monkeypatch):
+    sent, now = [], [0]
+    monkeypatch.setattr(time, 'monotonic', lambda: now[0])
+    commands = Commands(sent.append)
+    commands.set_subscribed(True)
+    commands.send('unanswered', 'nod')
+    commands.update([old := Command('wave', DONE)])
+    for name in 'aabc':
+        commands.send(name, 'wave')
+    assert sent == ['nod', *['wave'] * 3]
+
+    def states(*listed):
+        commands.update(listed)
+        return [state for state, _ in commands.states().values()]
+
+    first, second = Command('wave', DONE), Command('wave')
+    assert states(old, first, second) == ['published', 'done', 'waiting', 'sent']
+    now[0] = 6
+    assert states() == ['published', 'done', 'lost', 'lost']
 
 
 @pytest.mark.parametrize(
-    ('headers', 'status'),
+    ('order', 'sentence'),
     [
-        ({}, 200),
-        ({'host': 'localhost:9', 'origin': 'http://localhost:9'}, 200),  # through an SSH tunnel
-        ({'host': 'other.example'}, 403),
-        ({'host': 'localhost.other.example'}, 403),
-        ({'origin': 'http://other.example'}, 403),
-        ({'origin': 'http://127.0.0.1:9'}, 403),
-        ({'origin': 'null'}, 403),
-        ({'sec_fetch_site': 'cross-site'}, 403),
-        ({'content_type': 'text/plain'}, 415),
+        ('pick up blue star', 'picked up blue star'),
+        ('Please, put the red cup down.', 'put down red cup'),
+        ('push the white ring to the right!', 'pushed right white ring'),
     ],
 )
-def test_only_the_page_itself_is_answered(served, headers, status):
-    address, sent = served
-    assert ask(f'{address}api/command', {'sentence': 'wave'}, **headers)[0] == status
-    assert sent == ['wave'] * (status == 200)
+def test_the_simulator_takes_orders_as_people_give_them(order, sentence):
+    assert as_sentence(order) == sentence
 
 
-@pytest.mark.parametrize('body', [b'{', b'3', {}, {'sentence': 'a\0'}, {'sentence': 'a' * 201}])
-def test_a_bad_command_is_refused_with_a_reason(served, body):
-    address, sent = served
-    status, answer = ask(f'{address}api/command', body)
+@pytest.mark.parametrize(
+    'body',
+    [b'{', b'3', {'sentence': 'a'}, *({'id': 'a', 'sentence': s} for s in (3, 'a\0', 'a' * 201))],
+)
+def test_a_bad_command_is_refused_with_a_reason(body):
+    live = Live((sent := []).append)
+    live.commands.set_subscribed(True)
+    with serving(live.app(), listen(0, 0)) as address:
+        status, answer = ask(route(address, 'api/command'), body)
     assert (status, sent) == (400, [])
     assert json.loads(answer)['error']
-
-
-def test_only_the_static_folder_is_served(served):
-    assert ask(f'{served[0]}static/base.css')[0] == 200
-    assert ask(f'{served[0]}static/%2e%2e/server.py')[0] == 404
-
-
-def test_a_taken_port_is_refused_only_if_it_was_asked_for():
-    with socket.create_server(('127.0.0.1', 0)) as taken:
-        port = taken.getsockname()[1]
-        with listen(None, port) as other:
-            assert other.getsockname()[0] == '127.0.0.1'
-        with pytest.raises(CompgenError, match=f'Cannot listen on port {port}'):
-            listen(port, 0)
