@@ -124,16 +124,16 @@ def test_a_real_action_server_ends_actions_live_and_in_the_recorder_s_bag(ros, c
     assert 'no valid ROS name' in ros.set('captioner', action_name='a b').reason
     assert ros.set('captioner', action_name='move').successful
     ros.until(lambda: ros.node.count_subscribers('move/_action/status') == 3)  # with the client
-    # Each goal outlasts its motion by more than `settle`, and the second is aborted.
+    # Each goal outlasts its motion by more than `settle`, and the first is aborted.
     cuts = [0, truth[0].end + 0.8, truth[1].end + 0.8]
-    for order, (start, end) in zip((1, 0), itertools.pairwise(cuts), strict=True):
+    for order, (start, end) in enumerate(itertools.pairwise(cuts)):
         client.send_goal_async(fibonacci.Goal(order=order))
         ros.until(lambda: goals)
         ros.play(BAG, start, end, subscribers=2)
         ros.pause(0.5)
-        assert len(infos) == 1 - order
+        assert len(infos) == order
         goals.pop().set_result(None)
-        ros.until(lambda order=order: len(infos) == 2 - order)
+        ros.until(lambda order=order: len(infos) == order + 1)
     recorder.stop()
     server.destroy()
     client.destroy()
@@ -142,7 +142,7 @@ def test_a_real_action_server_ends_actions_live_and_in_the_recorder_s_bag(ros, c
     expected = [(each.start, each.end) for each in truth]
     assert live == [pytest.approx(times, abs=0.11) for times in expected]
     assert [each['guess'] for each in values] == [each.guess for each in truth]
-    assert [each['outcome'] for each in values] == ['succeeded', 'failed']
+    assert [each['outcome'] for each in values] == ['failed', truth[1].outcome]
     options = '--all', '--json', '--action-name', f'{ros.namespace}/move'
     recorded = cli('caption', tmp_path / 'bag', *options).json
     assert [(each['start'], each['end']) for each in recorded] == live
