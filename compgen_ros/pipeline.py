@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from compgen_ros.core.action import FAILED, IDLE, MODEL_LABELLED, SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.defaults import WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, CameraImage, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
-from compgen_ros.families.base import Captioner, Look
+from compgen_ros.families.base import Captioner, Learner, Look
 from compgen_ros.families.registry import family_named
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.model.orientation import change_map
-from compgen_ros.model.setup_check import Setup, SetupCheck
-from compgen_ros.model.viewpoint import load_view, moved_back
+from compgen_ros.model.setup_check import STATIC, Setup, SetupCheck, is_static
+from compgen_ros.model.view import moved_back
 from compgen_ros.segmenters.coverage import Coverage
 from compgen_ros.segmenters.replay import replay
 from compgen_ros.segmenters.stream import Event
 from compgen_ros.sources.base import Source
 
-WITHHOLD_BELOW = 0.5
 _DOUBT = 0.5  # scales the probabilities in conditions for which they were not calibrated
 
 
@@ -37,7 +37,6 @@ class Model:
     ) -> None:
         self.folder = model_folder(folder)
         self.config = ModelConfig.load(self.folder)
-        self.view = load_view(self.folder)
         family = family_named(self.config.architecture)
         self.predictor = family.load(self.folder, self.config, runtime, threads)
         self._warm_up()
@@ -68,15 +67,19 @@ class _Progress:
 
     captioner: Captioner
     coverage: Coverage
-    instruction: str = ''
     setup: Setup = dataclasses.field(default_factory=Setup)
     frames: list[tuple[float, np.ndarray]] = dataclasses.field(default_factory=list)
     """The time and the change map of each usable frame."""
-    answer: Action | None = None
+    last: Frame | None = None
+    static: bool = False
+    """Whether a frame was left out because it showed only noise."""
+    answers: dict[str, Action] = dataclasses.field(default_factory=dict)
+    """Since the last frame, by instruction."""
 
-    def predict(self) -> Action:
-        self.answer = self.answer or self.captioner.predict(self.instruction)
-        return self.answer
+    def predict(self, instruction: str) -> Action:
+        if instruction not in self.answers:
+            self.answers[instruction] = self.captioner.predict(instruction)
+        return self.answers[instruction]
 
 
 class Pipeline:
@@ -98,7 +101,7 @@ class Pipeline:
         self.looked: list[Look] = []
         """Where the model looked in the action that was last captioned."""
         self._settings, self._notices = settings or model.config.stream, notices
-        self.setup = SetupCheck(model.config, model.view, self._settings, notices)
+        self.setup = SetupCheck(model.config, self._settings, notices)
         self._action = self._new_action()
 
     def captions(self, events: Iterable[Event]) -> Iterator[Action]:
@@ -110,15 +113,19 @@ class Pipeline:
         if isinstance(event, Frame):
             self._add(event)
             return None
+        if event.instruction is not None:
+            self.instruction = event.instruction
         caption = None if event.dropped else self._caption(event)
-        if caption is None or caption.outcome == IDLE:
-            self.instruction = self.instruction or self._action.instruction
+        overlong = event.end - event.start >= self._settings.detection.max_duration
+        if caption.outcome != IDLE if caption else overlong:
+            self.instruction = ''
         self._action = self._new_action()
         return caption
 
     def anticipate(self) -> Action | None:
         """The model's unchecked answer so far, which is then ready if no further frame comes."""
-        return self._action.predict() if len(self._action.frames) >= MIN_FRAMES else None
+        action = self._action
+        return action.predict(self.instruction) if len(action.frames) >= MIN_FRAMES else None
 
     def regions(self) -> dict[int, Box]:
         """Where the model looks in the open action, by the number of each usable frame."""
@@ -137,14 +144,16 @@ class Pipeline:
 
     def _add(self, frame: Frame) -> None:
         action = self._action
-        if not action.instruction:  # one that comes after the action's last frame is the next one's
-            action.instruction, self.instruction = self.instruction, ''
+        if is_static(frame):
+            action.static = True
+            return
         action.coverage.add(frame)
-        action.answer = None
+        action.answers.clear()
         if not frame.usable:
             return
         if not action.frames:
             action.setup = self.setup.check(frame)
+        action.last = frame
         if any(action.setup.shift):
             frame = moved_back(frame, action.setup.shift)
         action.captioner.add(frame)
@@ -152,20 +161,19 @@ class Pipeline:
 
     def _caption(self, segment: Segment) -> Action:
         action, self.looked = self._action, []
-        if not action.frames and not action.instruction:
-            action.instruction, self.instruction = self.instruction, ''
-        if fault := action.coverage.fault(segment):
+        if (fault := action.coverage.fault(segment)) or action.last is None:
+            fault = STATIC if action.static else fault
             when = segment.start - segment.shift
             self._notices.report(fault[:14], f'The action at {when:.2f} s is unknown. {fault}')
             said = Action(0, 0, outcome=UNKNOWN, confidence=0.0, success_probability=0.0)
             fault = segment.fault or fault
         else:
-            said, changes = action.predict(), [change for _, change in action.frames]
+            said, changes = action.predict(self.instruction), [each for _, each in action.frames]
             self.looked = [(action.frames[i][0], box) for i, box in sorted(self.regions().items())]
-            fault = self.setup.conclude(action.setup, changes, action.captioner.regions())
-            fault = fault or segment.fault
+            hand = action.captioner.regions() if self.model.predictor.looks_by_joints else {}
+            fault = self.setup.conclude(action.setup, action.last, changes, hand) or segment.fault
         said = said.replace(frames=len(action.frames))
-        return conclude(said, segment, self.withhold_below, action.instruction, fault)
+        return conclude(said, segment, self.withhold_below, self.instruction, fault)
 
 
 def conclude(
@@ -201,6 +209,20 @@ def _doubt(claim: str, probability: float, limit: float) -> str:
     return f'The probability that {claim} is {probability:.2f}, below withhold_below ({limit:g}).'
 
 
+def caption_cached(
+    learner: Learner,
+    source: Source,
+    span: Span,
+    withhold_below: float = WITHHOLD_BELOW,
+    instruction: str = '',
+) -> tuple[Action, list[Look]]:
+    """The caption of a span that a learner has encoded, and where it looked."""
+    said, looked = learner.predict(source, span, instruction)
+    segment = span if isinstance(span, Segment) else Segment(span.start, span.end, 0)
+    caption = conclude(said, segment, withhold_below, instruction, segment.fault)
+    return caption.replace(recording=source.name, episode=source.episode), looked
+
+
 def caption_source(
     model: Model,
     source: Source,
@@ -212,11 +234,12 @@ def caption_source(
 ) -> Iterator[Action]:
     """The caption of every action that is found, or of the given `spans`, `nothing` included.
 
-    Each one is judged against the `instruction`, if there is one.
+    Each one is judged against the `instruction`, or else against any that was recorded for it.
     """
     notices = Notices()
     pipeline = Pipeline(model, notices, settings, withhold_below)
-    pipeline.instruction = instruction
-    for caption in pipeline.captions(replay(source, settings, spans, notices=notices)):
-        pipeline.instruction = instruction
-        yield caption.replace(recording=source.name, episode=source.episode)
+    for event in replay(source, settings, spans, notices=notices):
+        if instruction and isinstance(event, Segment):
+            event = dataclasses.replace(event, instruction=instruction)
+        if caption := pipeline.take(event):
+            yield caption.replace(recording=source.name, episode=source.episode)

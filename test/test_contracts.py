@@ -27,6 +27,7 @@ from compgen_ros.segmenters.registry import SEGMENTERS
 from compgen_ros.segmenters.replay import frames_of, replay
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 from compgen_ros.sources.registry import FORMATS, open_sources
 from compgen_ros.sources.rosbag.writer import BagWriter
 from compgen_ros.training.completion import CompletionFitter
@@ -229,9 +230,7 @@ def in_a_file(folder):
 
 
 def on_label_info(folder):
-    bag = write_bag(
-        folder / 'bag', lambda a: ('/label_info', messages.DIAGNOSTICS, messages.label_info(a))
-    )
+    bag = write_bag(folder / 'bag', lambda a: ('/label_info', messages.DIAGNOSTICS, action_info(a)))
     return TopicLabels(['a']), open_sources([bag])[0]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,10 @@ import numpy as np
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
+from compgen_ros.core.proportions import Proportion
+from compgen_ros.core.spans import Span
 from compgen_ros.model.config import ModelConfig
+from compgen_ros.sources.base import Source
 from compgen_ros.training.job import Job
 
 if TYPE_CHECKING:
@@ -64,6 +67,9 @@ class Captioner(ABC):
 class Predictor(ABC):
     """A model folder, loaded on a runtime."""
 
+    looks_by_joints = False
+    """Whether its captioners' regions follow from the joints alone, and so show a mirrored view."""
+
     @abstractmethod
     def captioner(self) -> Captioner:
         """One for the next segment."""
@@ -71,6 +77,39 @@ class Predictor(ABC):
     def word_scores(self, frames: Sequence[Frame]) -> WordScores:
         """What `explain` needs to attribute a segment's caption to pixels."""
         raise CompgenError('This kind of model cannot be explained by its gradients.')
+
+
+class Learner(ABC):
+    """A model that is fitted again after each new label, from frames that it encodes only once."""
+
+    config: ModelConfig
+    """Its vocabulary is that of the latest fit."""
+    continues: bool
+    """Whether it goes on from the examples of an earlier model."""
+    most_examples: int
+
+    @property
+    @abstractmethod
+    def sentences(self) -> list[str]:
+        """Of each example in the latest fit, with those of the earlier model."""
+
+    @abstractmethod
+    def encode(self, source: Source, spans: Sequence[Span]) -> Iterator[Span]:
+        """Put spans that do not overlap into the cache, and yield each when it is done."""
+
+    @abstractmethod
+    def fit(self, labels: Iterable[tuple[Source, Action]]) -> Proportion:
+        """Learn from the labels that are encoded, and give the cross-validated score."""
+
+    @abstractmethod
+    def predict(
+        self, source: Source, span: Span, instruction: str = ''
+    ) -> tuple[Action, list[Look]]:
+        """As `Captioner.predict`, from the cache. A span that was not seen is `unknown`."""
+
+    @abstractmethod
+    def save(self, folder: Path, record: Mapping[str, object] | None = None) -> None:
+        """Write the latest fit as a model folder. The `record` goes into its training.json."""
 
 
 class Family(ABC):
@@ -95,8 +134,14 @@ class Family(ABC):
 
     @abstractmethod
     def train(self, run: TrainingRun) -> None:
-        """Learn from the run's examples, and write the model folder, with model.yaml last."""
+        """Learn from the run's examples, and write the model folder through `model.folder`."""
 
     @abstractmethod
     def load(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> Predictor:
         """Open a model folder. With the runtime `onnx`, that must not import torch."""
+
+    def learner(
+        self, config: ModelConfig, cache: Path | None = None, base: Path | None = None
+    ) -> Learner:
+        """One for a `config` from `configure`, which goes on from the model folder `base`."""
+        raise CompgenError(f'A {self.name} model cannot be fitted again after each label.')

@@ -15,7 +15,6 @@ from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
 from compgen_ros.families.base import Captioner, Predictor, WordScores
-from compgen_ros.language.slots import as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.logits import probabilities
 from compgen_ros.model.runtime import open_runtime
@@ -35,7 +34,7 @@ class EncoderDecoder(Predictor):
 
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self.folder, self.config = folder, config
-        self.vocabulary = as_slots(config.vocabulary)
+        self.vocabulary = config.vocabulary
         self.on_gpu = runtime == 'cuda'
         self.runtime = open_runtime(runtime, folder, self.graphs, threads, self.load_network)
 
@@ -100,7 +99,7 @@ class EncoderDecoder(Predictor):
                 return said.replace(outcome=FAILED, confidence=nothing * failed * words)
             return said.replace(confidence=success * words)
         try:
-            asked = vocabulary.parse(instruction)
+            asked = vocabulary.indices(instruction)
         except CompgenError as error:
             reason = f'The model cannot judge this instruction. {error}'
             return said.replace(outcome=UNKNOWN, success_probability=0.0, reason=reason)

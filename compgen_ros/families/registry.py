@@ -5,7 +5,7 @@ from compgen_ros.families.base import Family
 from compgen_ros.families.fewshot.family import FewshotFamily
 from compgen_ros.families.focus.family import FocusFamily
 from compgen_ros.families.paper.family import PaperFamily
-from compgen_ros.families.predecessor.family import PredecessorFamily
+from compgen_ros.families.paper.settings import PREDECESSOR
 
 DEFAULT = FocusFamily()
 PUBLISHED = PaperFamily()
@@ -14,7 +14,8 @@ FEWSHOT = FewshotFamily()
 """The one that can be fitted again after each new label."""
 
 FAMILIES: dict[str, Family] = {
-    family.name: family for family in (DEFAULT, PUBLISHED, FEWSHOT, PredecessorFamily())
+    family.name: family
+    for family in (DEFAULT, PUBLISHED, FEWSHOT, PaperFamily('predecessor', **PREDECESSOR))
 }
 
 

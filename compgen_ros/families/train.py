@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from compgen_ros.annotations.base import check_words
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.families.base import Family
-from compgen_ros.families.registry import DEFAULT, FAMILIES, family_named
+from compgen_ros.families.base import Family, Learner
+from compgen_ros.families.registry import DEFAULT, FEWSHOT, family_named
+from compgen_ros.formats.model_folder import VOCABULARY_FILE
 from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.forms import FormVocabulary
 from compgen_ros.language.vocabulary_file import load_vocabulary, save_forms
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.balance import imbalances
@@ -23,15 +25,15 @@ from compgen_ros.training.run import TrainingRun, work_folder
 from compgen_ros.training.wording import check_forgetting, learn_vocabulary
 
 _log = logging.getLogger(__name__)
-VOCABULARY_FILE = 'vocabulary.yaml'
 
 
-def train(job: Job, command: str, resume: bool = False, cache: Path | None = None) -> None:
+def train(job: Job, command: str = '', resume: bool = False, cache: Path | None = None) -> None:
     """Work files stay in OUT/work until the model is complete; a `cache` elsewhere is kept."""
     with contextlib.closing(ProcessGroup()) as group, work_folder(job, group, resume) as work:
         family, config, labelled = prepare(job)
-        family.train(TrainingRun.start(job, command, config, labelled, work, cache, group))
-        if group.is_leader and isinstance(config.vocabulary, FormVocabulary):
+        parts = labelled.training, labelled.validation
+        family.train(TrainingRun(job, config, *parts, work, cache or work / 'cache', group))
+        if group.is_leader and family.learns_forms:
             save_forms(path := job.out / VOCABULARY_FILE, config.vocabulary)
             _log.info('To correct the sentence forms, edit %s and pass it as --vocabulary.', path)
 
@@ -44,12 +46,11 @@ def prepare(job: Job) -> tuple[Family, ModelConfig, Labelled]:
         raise CompgenError(
             f'{job.start_from} is a {base.architecture} model, and cannot become {name}.'
         )
-    for_forms = next((each for each in FAMILIES.values() if each.learns_forms), DEFAULT)
     vocabulary = base.vocabulary if base else PAPER_VOCABULARY
     if job.vocabulary:
         vocabulary = load_vocabulary(job.vocabulary)
-        name = name or (for_forms if isinstance(vocabulary, FormVocabulary) else DEFAULT).name
-    family = family_named(name) if name else for_forms
+        name = name or (DEFAULT if vocabulary.slots else FEWSHOT).name
+    family = family_named(name) if name else FEWSHOT
     free = family.learns_forms and not job.vocabulary
     labelled = Labelled.read(job, base.stream if base else None, vocabulary, strict=not free)
     sentences = labelled.sentences
@@ -60,6 +61,7 @@ def prepare(job: Job) -> tuple[Family, ModelConfig, Labelled]:
     for each in labelled.training + labelled.validation:
         check_words(each.source, each.annotations, vocabulary)
     if not family.learns_forms:
+        vocabulary.sizes  # noqa: B018 (it refuses sentence forms)
         if job.start_from:
             check_forgetting(job.start_from, vocabulary, sentences)
         expected = (label.sentence for each in labelled.training for label in each.annotations)
@@ -72,6 +74,21 @@ def prepare(job: Job) -> tuple[Family, ModelConfig, Labelled]:
         family.name, vocabulary, stream, {**(base.network if base else {}), **job.network}
     )
     return family, family.configure(config, job), labelled
+
+
+def open_learner(
+    job: Job, stream_for: Callable[[bool], StreamSettings], given: Path | None, cache: Path | None
+) -> Learner:
+    """A model that learns label by label. It goes on from the `given` model, if it can.
+
+    `stream_for` is told whether it does, and gives the settings for the recordings.
+    """
+    old = ModelConfig.load(given) if given else None
+    base = given if old and old.architecture == FEWSHOT.name else None
+    network = old.network if old and base else {}
+    config = ModelConfig(FEWSHOT.name, PAPER_VOCABULARY, stream_for(base is not None), network)
+    config = FEWSHOT.configure(config, dataclasses.replace(job, start_from=base))
+    return FEWSHOT.learner(config, cache, base)  # its first fit finds its own words
 
 
 def _one_camera(stream: StreamSettings, family: Family, job: Job) -> StreamSettings:

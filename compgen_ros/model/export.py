@@ -17,7 +17,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from compgen_ros.model.config import WEIGHTS_FILE, ModelConfig
+from compgen_ros.formats.model_folder import WEIGHTS_FILE
+from compgen_ros.model.config import ModelConfig
+from compgen_ros.model.folder import writing
 from compgen_ros.model.network import SlotNetwork
 
 
@@ -31,9 +33,14 @@ class _Graph(nn.Module):
         return self.network.run(self.name, *inputs)
 
 
-def save_model(folder: Path, config: ModelConfig, network: SlotNetwork) -> None:
-    """Write weights and graphs, and last model.yaml, which marks the folder as complete."""
-    folder.mkdir(parents=True, exist_ok=True)
+def save_model(
+    folder: Path,
+    config: ModelConfig,
+    network: SlotNetwork,
+    summary: str = '',
+    record: Mapping[str, object] | None = None,
+) -> None:
+    """Write a model folder. `summary` is for its README, and `record` for its training.json."""
     network = network.cpu().eval()
     weights = {
         name: (
@@ -41,12 +48,12 @@ def save_model(folder: Path, config: ModelConfig, network: SlotNetwork) -> None:
         ).contiguous()
         for name, value in network.state_dict().items()
     }
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
-    for name, inputs in network.example_inputs().items():
-        graph = _export(_Graph(network, name).eval(), inputs)
-        _point_at_weights(graph, folder / WEIGHTS_FILE)
-        (folder / f'{name}.onnx').write_bytes(graph.SerializeToString())
-    config.save(folder)
+    with writing(folder, config, summary, record) as staging:
+        (staging / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
+        for name, inputs in network.example_inputs().items():
+            graph = _export(_Graph(network, name).eval(), inputs)
+            _point_at_weights(graph, staging / WEIGHTS_FILE)
+            (staging / f'{name}.onnx').write_bytes(graph.SerializeToString())
 
 
 def _export(graph: _Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from compgen_ros.language.slots import SlotVocabulary
+from compgen_ros.language.vocabulary import Vocabulary
 
 
-def probabilities(vocabulary: SlotVocabulary, logits: np.ndarray) -> list[np.ndarray]:
+def probabilities(vocabulary: Vocabulary, logits: np.ndarray) -> list[np.ndarray]:
     """Split logits (..., words + 1 or 2) into each slot's distribution, and then two more.
 
     Those are (success, nothing) and, given nothing, (idle, failed). A network without the last

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.slots import as_slots
-from compgen_ros.model.config import WEIGHTS_FILE, ModelConfig
+from compgen_ros.formats import migrations
+from compgen_ros.formats.model_folder import WEIGHTS_FILE
+from compgen_ros.model.config import ModelConfig
 
 MASKED = -1e4
 """A logit that rules its choice out, and still fits half precision."""
@@ -53,14 +54,15 @@ class SlotNetwork(nn.Module, ABC):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.vocabulary = as_slots(config.vocabulary)
+        self.vocabulary = config.vocabulary
 
     @classmethod
     def load(cls: type[Network], folder: Path, config: ModelConfig) -> Network:
         """The network of a model folder, ready for use."""
         network = cls(config)
         try:
-            network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
+            stored = safetensors.torch.load_file(folder / WEIGHTS_FILE)
+            network.load_state_dict(migrations.weights(config.architecture, stored))
         except (OSError, RuntimeError, safetensors.SafetensorError) as error:
             raise CompgenError(f'Cannot load {folder / WEIGHTS_FILE}: {error}') from error
         return network.eval()

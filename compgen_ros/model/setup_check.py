@@ -6,20 +6,27 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from compgen_ros.core.frames import THUMBNAIL_SCALE, Box, Frame
+from compgen_ros.core.frames import Box, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.model import viewpoint
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.orientation import OrientationCheck
 
-_IN_A_ROW = 3  # so that someone walking past raises no alarm
-_LIKENESS_MARGIN = 0.9
-_JOINT_MARGIN = 0.5
-_PLAY = 2.25  # thumbnail pixels of shift that a model takes in its stride
+STATIC = (
+    'The camera sends static, in which nothing can be seen. Check its cable and its driver, and '
+    'that the encoding and the size in its messages are those of their data.'
+)
+_SWAPPED = (
+    'Red and blue seem to be swapped since training. Make the camera driver name the right '
+    'encoding: rgb8 in place of bgr8, or the other way round. If the scene itself has changed '
+    'colour, train on it with `compgen-ros train`.'
+)
 _FINE_TUNE = 'Put it back, or record anew and fine-tune with `compgen-ros train --from`.'
+_IN_A_ROW = 3  # so that someone walking past raises no alarm
+_JOINT_MARGIN = 0.5
 
 
 class Setup(NamedTuple):
@@ -30,19 +37,27 @@ class Setup(NamedTuple):
     fault: str = ''
     """A difference that cannot be made good, and its remedy."""
     upside_down: bool = False
+    perhaps_covered: bool = False
+    """Whether the fault may be no more than something in front of the camera."""
+
+
+def is_static(frame: Frame) -> bool:
+    """Whether a camera's pixels differ from their neighbours nearly as much as from any others."""
+    for picture in filter(None, (frame.image, *frame.image.others)):
+        if (small := picture.thumbnail) is not None and min(small.shape[:2]) >= 8:
+            variance = float((cv2.meanStdDev(small)[1] ** 2).mean())
+            steps = (small[1:], small[:-1]), (small[:, 1:], small[:, :-1])
+            least = min(cv2.norm(a, b, cv2.NORM_L2SQR) / a.size for a, b in steps)
+            if least > variance:  # it is twice the variance for white noise
+                return True
+    return False
 
 
 class SetupCheck:
     """Compares frames with the view and the joint ranges that training noted."""
 
-    def __init__(
-        self,
-        config: ModelConfig,
-        view: np.ndarray | None,
-        settings: StreamSettings,
-        notices: Notices,
-    ) -> None:
-        self._config, self._view, self._notices = config, view, notices
+    def __init__(self, config: ModelConfig, settings: StreamSettings, notices: Notices) -> None:
+        self._config, self._notices = config, notices
         self._orientation = OrientationCheck(settings)
         self._streaks: Counter[str] = Counter()
 
@@ -54,7 +69,7 @@ class SetupCheck:
     def check(self, frame: Frame) -> Setup:
         """Judge a usable frame. A difference is also reported, once several in a row show it."""
         arm = self._arm_fault(frame.joints)
-        shift, camera, upside_down = self._camera(frame.image.thumbnail)
+        shift, camera, upside_down, covered = self._camera(frame)
         # An arm in a new posture changes the view too, and the camera is not to blame for that.
         camera = '' if arm and not upside_down else camera
         followed = (
@@ -62,16 +77,19 @@ class SetupCheck:
             f'{shift[1]} in y. That is made good, but the edge of the view is lost. {_FINE_TUNE}'
         )
         self._note('other robot', arm)
-        self._note('camera moved', camera or (followed if any(shift) else ''))
-        return Setup(shift, camera or arm, upside_down)
+        self._note('camera changed', camera or (followed if any(shift) else ''))
+        return Setup(shift, camera or arm, upside_down, covered and not arm)
 
     def conclude(
-        self, setup: Setup, changes: Sequence[np.ndarray], regions: Mapping[int, Box]
+        self, setup: Setup, last: Frame, changes: Sequence[np.ndarray], hand: Mapping[int, Box]
     ) -> str:
-        """The fault of a whole action, whose motion also shows whether the view is mirrored."""
+        """The fault of a whole action, from the set-up of its first frame, and its last frame.
+
+        Where the joints say that the `hand` is in each frame also shows a mirrored view.
+        """
         if setup.fault and not setup.upside_down:
-            return setup.fault
-        self._orientation.add(changes, regions, setup.upside_down)
+            return '' if setup.perhaps_covered and self._camera(last) == Setup() else setup.fault
+        self._orientation.add(changes, hand, setup.upside_down)
         if (fault := self._orientation.fault(setup.upside_down)) and not setup.upside_down:
             self._notices.report('camera mirrored', fault)
         return fault
@@ -81,22 +99,22 @@ class SetupCheck:
         if self._streaks[kind] >= _IN_A_ROW:
             self._notices.report(kind, fault)
 
-    def _camera(self, thumbnail: np.ndarray | None) -> Setup:
-        if thumbnail is None or self._view is None or self._config.least_likeness is None:
+    def _camera(self, frame: Frame) -> Setup:
+        view, thumbnail = self._config.view, frame.image.thumbnail
+        if is_static(frame):
+            return Setup(fault=STATIC)
+        if thumbnail is None or view is None:
             return Setup()
-        least = _LIKENESS_MARGIN * self._config.least_likeness
-        edges = viewpoint.edges(thumbnail)
-        (x, y), likeness = viewpoint.register(self._view, edges)
-        if likeness >= least:
-            moved = max(abs(x), abs(y)) > _PLAY
-            return Setup((round(moved * x * THUMBNAIL_SCALE), round(moved * y * THUMBNAIL_SCALE)))
-        turned = (edges[::-1], edges[::-1, ::-1])
-        if max(viewpoint.register(self._view, each)[1] for each in turned) >= least:
+        shift, similarity = view.register(thumbnail)
+        if similarity >= view.threshold:
+            return Setup(shift, _SWAPPED if view.has_red_and_blue_swapped(thumbnail) else '')
+        if max(view.register(cv2.flip(thumbnail, axes))[1] for axes in (0, -1)) >= view.threshold:
             return Setup(fault=self._orientation.fault(upside_down=True), upside_down=True)
         return Setup(
             fault='The camera seems to have moved since training, further than can be followed: '
-            f'the likeness of its view is {likeness:.2f}, and should be over {least:.2f}. '
-            + _FINE_TUNE
+            f'the similarity of its view is {similarity:.2f}, and should be over '
+            f'{view.threshold:.2f}. {_FINE_TUNE}',
+            perhaps_covered=True,
         )
 
     def _arm_fault(self, joints: np.ndarray) -> str:

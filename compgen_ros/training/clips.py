@@ -13,9 +13,9 @@ from torch.utils.data import Dataset
 
 from compgen_ros.core.action import NOTHING, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.slots import APPEARANCE, SlotVocabulary, as_slots
+from compgen_ros.language.vocabulary import APPEARANCE, Vocabulary
 from compgen_ros.model.config import ModelConfig
-from compgen_ros.training.cache import Clip, Extract, cached_clips
+from compgen_ros.training.cache import Clip, ClipCache, Extract
 from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.run import TrainingRun
 
@@ -27,11 +27,11 @@ class ClipDataset(Dataset[Any]):
 
     def __init__(self, clips: Sequence[Clip], config: ModelConfig) -> None:
         self.clips = clips
-        vocabulary = as_slots(config.vocabulary)
+        vocabulary = config.vocabulary
         none = (-1,) * len(vocabulary.sizes)
         self.sentences = [clip.label.sentence for clip in clips]
         said = (clip.label.description for clip in clips)
-        self.words = torch.tensor([none if s == NOTHING else vocabulary.parse(s) for s in said])
+        self.words = torch.tensor([none if s == NOTHING else vocabulary.indices(s) for s in said])
         """Each slot's word in what was done or attempted, (clips, slots); otherwise all -1."""
         self.outcomes = torch.tensor([_outcome(clip.label) for clip in clips])
         """Whether it is `nothing`, and whether that is a failure, (clips, 2); -1 for no answer."""
@@ -69,20 +69,20 @@ def split_clips(
             dataclasses.replace(each, annotations=list(filter(keep, each.annotations)))
             for each in sources
         ]
-        return cached_clips(kept, run.config.stream, run.cache, 'frames', key, extract, jobs)
+        return ClipCache(run.cache, run.config.stream, key, extract).clips(kept, 'frames', jobs)
 
     clips = clips_of(run.training)
     if run.job.validation:
         parts = clips, clips_of(run.validation)
     else:
-        parts = split(clips, as_slots(run.config.vocabulary), run.job.seed)
+        parts = split(clips, run.config.vocabulary, run.job.seed)
     if not all(parts):
         raise CompgenError('No labelled action with frames is left to train or to validate on.')
     return parts
 
 
 def split(
-    clips: Sequence[Clip], vocabulary: SlotVocabulary, seed: int
+    clips: Sequence[Clip], vocabulary: Vocabulary, seed: int
 ) -> tuple[list[Clip], list[Clip]]:
     """Keep about a tenth for validation.
 
@@ -95,7 +95,7 @@ def split(
         if clip.label.description == NOTHING:
             return clip
         words = vocabulary.words(clip.label.description)
-        return clip.stem.parent, [words[name] for name in looks]
+        return clip.folder.parent, [words[name] for name in looks]
 
     # A failed try may come between the two, so `nothing` is grouped apart.
     ordered = sorted(clips, key=lambda clip: clip.label.description == NOTHING)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.core.action import Action
 from compgen_ros.core.matching import match
+from compgen_ros.core.parallel import in_parallel
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import Source, each_usable
-from compgen_ros.training.parallel import in_parallel
 
 _log = logging.getLogger(__name__)
 _SAME_BOUNDARY = 0.3
@@ -56,8 +56,9 @@ def collect(
         examples = read_examples(source, settings, store)
         return examples.annotations, examples.unlabelled
 
-    with in_parallel(read, sources, jobs) as result:
-        found = list(each_usable(sources, lambda s: AnnotatedSource(s, *result(s)), 'labels'))
+    with in_parallel(read, sources, jobs) as pending:
+        results = dict(zip(sources, pending, strict=True))
+        found = list(each_usable(sources, lambda s: AnnotatedSource(s, *results[s]()), 'labels'))
     if unlabelled := sum(each.unlabelled for each in found):
         _log.info('Leaving out %d actions that have no label.', unlabelled)
     return [each for each in found if each.annotations]

@@ -37,7 +37,15 @@ class Job:
     """`auto` learns them if stillness does not find the labelled ones."""
     epochs: int | None = None
     batch_size: int | None = None
-    mirror: bool = True
+    mirror: bool | None = None
+    """Whether frames may be mirrored. By default, only if that is known to change no word."""
+    trust_model_labels: bool = False
     seed: int = 0
     jobs: int = field(default=1, repr=False)
     """Processes that read the recordings. They change no result, so `--resume` may change them."""
+
+    def record(self) -> dict[str, object]:
+        """What a model folder keeps of it, which is no path."""
+        names = 'preset', 'epochs', 'batch_size', 'pretrained', 'width', 'boundaries', 'mirror'
+        options = {name: getattr(self, name) for name in (*names, 'trust_model_labels')}
+        return {'seed': self.seed, 'options': {**options, 'continued': bool(self.start_from)}}

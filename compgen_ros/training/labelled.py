@@ -44,7 +44,8 @@ class Labelled:
         sources = open_sources(job.bags, selection)
         checks = open_sources(job.validation, selection) if job.validation else []
         stream = settings_for(sources, job.overrides, base, job.width)
-        store = open_store(job.labels, sources + checks, stream.inputs.joints, vocabulary, strict)
+        joints, trust = stream.inputs.joints, job.trust_model_labels
+        store = open_store(job.labels, sources + checks, joints, vocabulary, strict, trust)
         learn = None if job.boundaries == 'auto' else job.boundaries == 'learned'
         if learn or 'settle' not in job.overrides.thresholds:
             stream = fit_completion(sources, stream, store, learn)

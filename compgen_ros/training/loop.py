@@ -20,11 +20,14 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-from compgen_ros.model.config import TRAINING_FILE, ModelConfig
+from compgen_ros.formats.model_folder import TRAINING_FILE
+from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.export import save_model
+from compgen_ros.model.folder import count_sentences
 from compgen_ros.training.clips import ClipDataset
 from compgen_ros.training.recipe import Recipe
 from compgen_ros.training.run import TrainingRun
+from compgen_ros.training.taught import taught_actions
 from compgen_ros.training.validation import Validation
 
 _log = logging.getLogger(__name__)
@@ -80,6 +83,8 @@ class Loop:
                     saved = time.monotonic()
         if board:
             board.close()
+            for number, file in enumerate(sorted(logs.glob('events.out.tfevents.*'))):
+                file.rename(logs / f'events.out.tfevents.{number:04}')  # it was named for the host
             self._network.load_state_dict(self._best)
 
     @torch.no_grad()
@@ -95,16 +100,22 @@ class Loop:
     def save(self, config: ModelConfig, result: Validation) -> None:
         """Write the model folder, with its confidence calibrated on a validation."""
         job, training, validation = self._run.job, self._recipe.training, self._recipe.validation
-        self._run.write_card(
-            training.sentences + validation.sentences,
-            {'epochs': self._history},
+        recordings = self._run.training + self._run.validation
+        labels = ((each.source, label) for each in recordings for label in each.annotations)
+        record = {
+            **job.record(),
+            'epochs': self._history,
+            'sentences': count_sentences(training.sentences + validation.sentences),
+            'taught': taught_actions(labels, job.start_from),
+        }
+        summary = (
             f'It was trained for {self._epochs} epochs on {len(training)} labelled motions, with '
             f'seed {job.seed}.\nOn {len(validation)} others, which also chose the epoch, it gets '
             f'{result.word_accuracy:.1%} of the words and {result.sentence_accuracy:.1%} of the '
-            f'sentences right.\n`{TRAINING_FILE}` lists the sentences, and the scores by epoch.',
+            f'sentences right.\n`{TRAINING_FILE}` lists the sentences, and the scores by epoch.'
         )
         calibrated = dataclasses.replace(config, temperature=result.temperature())
-        save_model(job.out, calibrated, self._network)
+        save_model(job.out, calibrated, self._network, summary, record)
         _log.info(f'Saved {job.out}: {result.sentence_accuracy:.1%} of validation sentences.')
         if unlearned := result.unlearned_slots():
             _log.warning(

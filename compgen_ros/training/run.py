@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import shutil
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.model.config import CONFIG_FILE, TRAINING_FILE, ModelConfig
+from compgen_ros.formats.model_folder import CONFIG_FILE
+from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.distributed import ProcessGroup
 from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.job import Job
-from compgen_ros.training.labelled import Labelled
 
 _CHECKPOINT = 'checkpoint.pt'
 
@@ -27,7 +23,6 @@ class TrainingRun:
     """All that a family needs to train. Its labels have been read and checked."""
 
     job: Job
-    command: str
     config: ModelConfig
     training: list[AnnotatedSource]
     validation: list[AnnotatedSource]
@@ -37,39 +32,10 @@ class TrainingRun:
     cache: Path
     group: ProcessGroup
 
-    @classmethod
-    def start(
-        cls,
-        job: Job,
-        command: str,
-        config: ModelConfig,
-        labelled: Labelled,
-        work: Path,
-        cache: Path | None,
-        group: ProcessGroup,
-    ) -> TrainingRun:
-        """Seed the run."""
-        torch.manual_seed(job.seed)
-        training, validation = labelled.training, labelled.validation
-        return cls(job, command, config, training, validation, work, cache or work / 'cache', group)
-
     @property
     def checkpoint(self) -> Path:
         """Once this file exists, the run is worth resuming, and an error does not remove it."""
         return self.work / _CHECKPOINT
-
-    def write_card(
-        self, sentences: Iterable[str], record: Mapping[str, object], summary: str
-    ) -> None:
-        """Say in training.json and README.md how the model was made, and from which sentences."""
-        out, counts = self.job.out, dict(sorted(Counter(sentences).items()))
-        whole = {'command': self.command, 'seed': self.job.seed, **record, 'sentences': counts}
-        (out / TRAINING_FILE).write_text(json.dumps(whole, indent=1) + '\n')
-        (out / 'README.md').write_text(
-            f'# {out.name}\n\nA `{self.config.architecture}` model for compgen_ros, made with:\n\n'
-            f'```bash\n{self.command}\n```\n\n{summary}\n',
-            encoding='utf-8',
-        )
 
 
 @contextlib.contextmanager

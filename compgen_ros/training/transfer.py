@@ -5,18 +5,15 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-import huggingface_hub
 import numpy as np
-import safetensors.torch
 import torch
 
-from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.slots import SlotVocabulary
+from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.model.config import ModelConfig
+from compgen_ros.model.downloads import RESNET18, download
 from compgen_ros.model.network import SlotNetwork
 from compgen_ros.training.job import Job
 
-IMAGENET_MODEL = 'timm/resnet18.a1_in1k'
 _RANGE_MARGIN, _IN_RANGE = 0.05, 0.9
 
 
@@ -50,14 +47,8 @@ def is_same_arm(base: ModelConfig, joints: Sequence[str], poses: np.ndarray) -> 
 
 def load_imagenet(network: SlotNetwork) -> None:
     """Give its ResNet18 the ImageNet weights, which are downloaded once."""
-    try:
-        path = huggingface_hub.hf_hub_download(IMAGENET_MODEL, 'model.safetensors')
-    except Exception as error:  # network, cache and HTTP errors have no common base
-        raise CompgenError(
-            f'Cannot get the ImageNet weights {IMAGENET_MODEL} from huggingface.co ({error}). '
-            'Offline, start from another model with --from, or from noise with --no-pretrained.'
-        ) from error
-    weights = safetensors.torch.load_file(path)
+    arrays = download(RESNET18, ', or from noise with --no-pretrained')
+    weights = {name: torch.tensor(array) for name, array in arrays.items()}
     with torch.no_grad():
         for name, tensor in network.resnet.state_dict().items():
             if name == 'conv1.weight':  # a fourth input channel starts out silent
@@ -85,12 +76,12 @@ def _inherit(network: SlotNetwork, base: SlotNetwork, same_arm: bool) -> None:
                 tensor.copy_(old[name])
 
 
-def _slots_of_rows(vocabulary: SlotVocabulary) -> list[int]:
+def _slots_of_rows(vocabulary: Vocabulary) -> list[int]:
     """The slot of each logit, where `nothing` and `failed` count as two more slots."""
     return [slot for slot, size in enumerate([*vocabulary.sizes, 1, 1]) for _ in range(size)]
 
 
-def matching_rows(new: SlotVocabulary, old: SlotVocabulary) -> dict[int, int]:
+def matching_rows(new: Vocabulary, old: Vocabulary) -> dict[int, int]:
     """For each new word's logit, that of the same word in the same slot; last, `nothing`'s.
 
     A slot that has been renamed is known by its words, so "orange" the fruit is no colour.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compgen_ros.language.slots import SlotVocabulary
+from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.model.logits import probabilities
 
 
@@ -14,7 +14,7 @@ from compgen_ros.model.logits import probabilities
 class Validation:
     """A network's logits for some clips, beside their true words."""
 
-    vocabulary: SlotVocabulary
+    vocabulary: Vocabulary
     logits: np.ndarray
     words: np.ndarray
     """(clips, slots), with -1 throughout for an idle motion."""

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 architecture: focus
 vocabulary:
   format: 1
@@ -18,7 +18,6 @@ stream:
   rate: 5.0
   detection: {settle: 0.5, joint_threshold: 0.015, image_threshold: 0.002, min_duration: 0.4, max_duration: 30}
   completion: learned
-  flip: false
 network: {crop: 64, enlarged: 80, hidden: 64, frames: 16, failures: true, outcome_lstm: true}
 temperature: 0.749
 joint_ranges:
@@ -28,4 +27,6 @@ joint_ranges:
 - [-0.177, 0.238]
 - [0.366, 1.435]
 - [-3.528, 2.435]
-least_likeness: 0.572
+view:
+  least_similarity: 0.572
+  red_minus_blue: [-3.9, -3.7, -4.2, -3.8, 25.2, 69.1, 66.4, 26.9, 53.0, 58.5, 59.3, 54.0]

@@ -15,7 +15,8 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.families.fewshot.encoder import Encoder
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.model.config import ModelConfig
-from compgen_ros.pipeline import Model
+from compgen_ros.pipeline import Model, caption_cached
+from compgen_ros.segmenters.replay import frames_of
 from compgen_ros.sources import messages
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.training.examples import read_examples
@@ -58,23 +59,24 @@ def model(folder, lesson):
 def offline(model, exam):
     """From a process that cannot import torch or the training libraries."""
     program = (
-        'import dataclasses, json, sys\n'
-        'sys.modules.update(torch=None, onnx=None, huggingface_hub=None, safetensors=None)\n'
+        'import json, sys\n'
+        'for name in "torch onnx huggingface_hub safetensors sklearn".split():\n'
+        '    sys.modules[name] = None\n'
         'from compgen_ros.api import Model, caption_bag\n'
         'captions = caption_bag(sys.argv[1], Model(sys.argv[2]))\n'
-        'print(json.dumps([dataclasses.asdict(c) for c in captions]))'
+        'print(json.dumps([c.to_json() for c in captions]))'
     )
     return json.loads(subprocess.check_output([sys.executable, '-c', program, exam, model]))
 
 
 def test_it_says_what_was_taught_and_what_follows_from_it(offline):
-    assert [each['sentence'] for each in offline[:6]] == [*TAUGHT, NEVER_TAUGHT]
+    assert [each['caption'] for each in offline[:6]] == [*TAUGHT, NEVER_TAUGHT]
     assert all(0.5 < each['confidence'] < 1 for each in offline[:5])
 
 
 def test_it_tells_idle_failed_and_unknown_apart(offline):
     """It knows the handled thing by its having moved, so of this failure only the form is sure."""
-    said = [(each['sentence'], each['outcome'], each['attempted'][:9]) for each in offline[6:]]
+    said = [(each['caption'], each['outcome'], each['attempted'][:9]) for each in offline[6:]]
     assert said == [
         ('nothing', 'idle', ''),
         ('nothing', 'failed', 'moved the'),
@@ -96,7 +98,7 @@ def test_the_live_node_says_the_same(ros, model, exam, offline):
     for info, caption in zip(infos, offline, strict=True):
         live = {pair.key: pair.value for pair in info.status[0].values}
         assert (info.status[0].message, live['outcome']) == (
-            caption['sentence'],
+            caption['caption'],
             caption['outcome'],
         )
         assert float(live['confidence']) == pytest.approx(caption['confidence'], abs=1e-3)
@@ -122,8 +124,9 @@ def test_two_cameras_and_no_joints(cli, folder, model, tmp_path):
     refused = cli(*training(folder, recording, tmp_path / 'a', *cameras, '--from', model), status=2)
     assert 'was taught with 1 camera' in refused.err
     cli(*training(folder, recording, tmp_path / 'b', *cameras, '--width', 160))
-    options = '--labels', recording[1], '--model', tmp_path / 'b', '--given-boundaries', '--json'
-    assert cli('eval', recording[0], *cameras[:4], *options).json[0]['sentence_accuracy'] == 1
+    unseen, _ = record(tmp_path / 'unseen', ['moved the brick', 'took the ball'], 6, wrist=True)
+    said = cli('caption', unseen, '--model', tmp_path / 'b', '--all', '--json', *cameras[:4]).json
+    assert [line['guess'] for line in said] == ['moved the brick', 'took the ball']
 
 
 def test_the_learner_refits_from_the_cache_and_shows_where_it_looked(
@@ -136,13 +139,12 @@ def test_the_learner_refits_from_the_cache_and_shows_where_it_looked(
     labels = read_examples(source, config.stream, store).annotations
     learner = FEWSHOT.learner(config, folder / 'cache')
     assert list(learner.encode(source, labels)) == labels
-    assert learner.answer(source, labels[0]) is None
     for count in 2, 3, 15:
-        assert len(learner.fit((source, label) for label in labels[:count])) == count
-    answer = learner.answer(source, labels[15])
-    assert answer.guess == 'moved the ball'
-    pictures = learner.cache.get(source, labels[15]).cameras[0].thumbnails
-    for picture, box in zip(pictures, answer.boxes(*pictures.shape[2:0:-1]), strict=True):
+        assert learner.fit((source, label) for label in labels[:count]).total == count
+    said, looked = caption_cached(learner, source, labels[15])
+    assert (said.guess, said.source) == ('moved the ball', 'model-labelled')
+    [frames] = frames_of(source, config.stream, [labels[15]])
+    for picture, (_, box) in zip((frames[0].reference.rgb, frames[-1].rgb), looked, strict=True):
         red = (picture[..., 0] > 190) & (picture[..., 1] < 70)
         assert red[box.top : box.bottom, box.left : box.right].sum() > 0.3 * red.sum() > 0
         assert (box.right - box.left) * (box.bottom - box.top) < red.size / 6

@@ -12,4 +12,4 @@ def test_training_leaves_the_resnet_alone(cli, short_bag, tmp_path):
 
     short, long = weights(1), weights(4)
     changed = {name.split('.')[0] for name in short if (short[name] != long[name]).any()}
-    assert changed == {'fc', 'lstm', 'words'}
+    assert changed == {'fc', 'encoder', 'words'}

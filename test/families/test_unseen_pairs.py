@@ -15,7 +15,7 @@ WORDS = [word for slot in PAPER_VOCABULARY.slots for word in slot.words]
 
 def training_words(condition):
     sentences = curriculum(f'V6-{condition}', 'train').sentences
-    return torch.tensor([*(PAPER_VOCABULARY.parse(' '.join(s)) for s in sentences), (-1,) * 3])
+    return torch.tensor([*(PAPER_VOCABULARY.indices(' '.join(s)) for s in sentences), (-1,) * 3])
 
 
 @pytest.mark.parametrize('condition', ['C1-O4-X', 'C6-O4-X', 'C1-O9', 'C6-O9'])
@@ -26,7 +26,7 @@ def test_no_word_is_masked_where_no_pair_or_most_are_missing(condition):
 def test_the_words_that_make_an_unseen_pair_are_masked():
     words = training_words('C6-O9-P')
     masked = masked_words(words, PAPER_VOCABULARY)
-    row = words.tolist().index(list(PAPER_VOCABULARY.parse('picked up white apple')))
+    row = words.tolist().index(list(PAPER_VOCABULARY.indices('picked up white apple')))
     assert [WORDS[i] for i in masked[row].nonzero()] == ['green', 'brown', 'banana', 'pylon']
     assert not masked[-1].any()
 

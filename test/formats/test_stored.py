@@ -7,10 +7,13 @@ import csv
 import json
 import shutil
 
+import numpy as np
 import pytest
 from helpers import ROOT
 
 from compgen_ros.api import Model, caption_bag
+from compgen_ros.families.fewshot import storage
+from compgen_ros.formats.fewshot import patch_colours
 from compgen_ros.language.vocabulary_file import load_vocabulary
 from compgen_ros.sim.scene import Scene
 
@@ -30,7 +33,7 @@ def test_models_say_what_they_said(stored, tmp_path, runtime):
         pytest.importorskip('torch')
     shutil.unpack_archive(stored / 'models.tar.xz', tmp_path)
     for name, expected in json.loads((stored / 'captions.json').read_text()).items():
-        captions = caption_bag(stored / 'bag', Model(tmp_path / name, runtime))
+        captions = caption_bag(stored / 'bag', Model(tmp_path / name, runtime), withhold_below=0)
         said = [[caption.sentence, caption.confidence] for caption in captions]
         assert said == [pytest.approx(each, abs=2e-4) for each in expected]
 
@@ -44,7 +47,7 @@ def test_labels_in_the_bag_and_beside_it(stored, cli, labels):
 
 
 def test_vocabulary_and_scene(stored):
-    assert load_vocabulary(stored / 'vocabulary.yaml').parse('set down the coffee mug') == (1, 2)
+    assert load_vocabulary(stored / 'vocabulary.yaml').indices('set down the coffee mug') == (1, 2)
     assert len(Scene.load(stored / 'scene.yaml').arm.names) == 7
 
 
@@ -72,7 +75,9 @@ def test_whole_frame_models_say_what_they_said(family, tmp_path, runtime):
     if runtime == 'torch':
         pytest.importorskip('torch')
     shutil.unpack_archive(SECOND / f'{family}.tar.xz', tmp_path)
-    captions = caption_bag(SECOND.with_name('0.1') / 'bag', Model(tmp_path / 'model', runtime))
+    captions = caption_bag(
+        SECOND.with_name('0.1') / 'bag', Model(tmp_path / 'model', runtime), withhold_below=0
+    )
     expected = json.loads((tmp_path / 'captions.json').read_text())
     said = [[caption.sentence, caption.confidence] for caption in captions]
     assert len(said) >= 2
@@ -83,7 +88,9 @@ def test_whole_frame_models_say_what_they_said(family, tmp_path, runtime):
 @pytest.mark.filterwarnings('ignore:Python 3.14 will:DeprecationWarning')
 def test_models_with_outcomes_say_what_they_said(family, tmp_path):
     shutil.unpack_archive(SECOND / f'{family}.tar.xz', tmp_path)
-    captions = caption_bag(SECOND.with_name('0.1') / 'bag', Model(tmp_path / 'model'))
+    captions = caption_bag(
+        SECOND.with_name('0.1') / 'bag', Model(tmp_path / 'model'), withhold_below=0
+    )
     said = [[each.sentence, each.outcome, each.attempted, each.confidence] for each in captions]
     expected = json.loads((tmp_path / 'captions.json').read_text())
     assert said == [pytest.approx(each, abs=0.02) for each in expected]  # 8-bit sums vary by CPU
@@ -91,13 +98,22 @@ def test_models_with_outcomes_say_what_they_said(family, tmp_path):
 
 @pytest.mark.filterwarnings('ignore:Python 3.14 will:DeprecationWarning')
 def test_a_stored_fewshot_model_can_be_taught_more(cli, bag, tmp_path):
-    pytest.importorskip('torch')
+    """Its own examples come along whole, except that their pictures become colour features."""
+    pytest.importorskip('sklearn')
     shutil.unpack_archive(SECOND / 'fewshot.tar.xz', tmp_path)
     options = '--from', tmp_path / 'model', '--cache', tmp_path / 'cache'
-    cli('train', bag, SECOND / 'failure', *options, '--out', tmp_path / 'more')
+    cli('train', SECOND / 'failure', bag, *options, '--out', tmp_path / 'more')
+    old, new = (storage.load_examples(tmp_path / name) for name in ('model', 'more'))
+    assert len(new) >= len(old) + 14
+    assert [(e.sentence, e.features.digest()) for e in new[: len(old)]] == [
+        (e.sentence, e.features.digest()) for e in old
+    ]
+    with np.load(tmp_path / 'model' / 'examples.npz') as archive:
+        index = json.loads(archive['index'].tobytes())
+        pictures = archive[index['value'][0]['features']['cameras'][0]['thumbnails']]
+    assert (new[0].features.cameras[0].colours == patch_colours(pictures)).all()
     vocabulary = Model(tmp_path / 'more').config.vocabulary
-    assert vocabulary.allows('put down red ring')
-    assert vocabulary.allows('pushed right blue football')
+    assert all(vocabulary.allows(e.sentence) for e in new if e.sentence != 'nothing')
 
 
 def test_a_failure_in_a_bag(cli, tmp_path):

@@ -9,8 +9,8 @@ from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation
 from compgen_ros.core.settings import Detection, Inputs, Mounting, StreamSettings
 from compgen_ros.nodes.settings import CaptionerParameters
-from compgen_ros.segmenters.cameras import PictureQueue
 from compgen_ros.sources import messages
+from compgen_ros.sources.repair.cameras import ImageBuffer
 from compgen_ros.sources.rosbag.writer import BagWriter
 
 UPRIGHT = np.random.default_rng(0).integers(0, 255, (32, 64, 3), np.uint8)
@@ -22,7 +22,7 @@ def test_flip_and_then_a_clockwise_turn_restore_the_picture(rotate, flip):
     sent = np.rot90(UPRIGHT, rotate // 90)[:: -1 if flip else 1].copy()
     base = StreamSettings(Inputs((), UPRIGHT.shape[1::-1]), Detection('image'))
     settings, notices = CaptionerParameters(flip=flip, rotate=rotate).stream(base), Notices()
-    queue = PictureQueue(settings.inputs.size, settings, notices)
+    queue = ImageBuffer(settings.inputs.size, settings, notices)
     assert np.array_equal(queue.offer(1, ImageObservation(1, 1, lambda: sent)).rgb, UPRIGHT)
     assert not notices.recent()
 

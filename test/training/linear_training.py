@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import torch
 
-from compgen_ros.language.slots import Slot, SlotVocabulary
+from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.training.distributed import ProcessGroup
 from compgen_ros.training.job import Job
 from compgen_ros.training.loop import Loop
@@ -16,7 +16,7 @@ from compgen_ros.training.recipe import Recipe
 
 
 class Network(torch.nn.Module):
-    vocabulary = SlotVocabulary((Slot('word', 'motion', ('a', 'b')),))
+    vocabulary = Vocabulary.from_slots((Slot('word', 'motion', ('a', 'b')),))
 
     def __init__(self):
         super().__init__()

@@ -1,7 +1,6 @@
 """Training on several cores, and on a GPU if there is one."""
 
 import json
-import os
 import shutil
 
 import pytest
@@ -10,11 +9,9 @@ pytest.importorskip('torch')
 
 import torch
 
-from compgen_ros.core.errors import CompgenError
 from compgen_ros.families.train import train
 from compgen_ros.training.job import Job
 from compgen_ros.training.loop import Loop
-from compgen_ros.training.parallel import in_parallel
 
 GPU = torch.cuda.is_available()
 SMALL = ['--no-pretrained', '--batch-size', 2, '--epochs', 4]
@@ -63,20 +60,7 @@ def test_reading_on_several_cores_trains_the_same_model(short_bag, tmp_path):
 
     def losses(jobs):
         small = {'pretrained': False, 'width': 64, 'epochs': 1, 'batch_size': 4}
-        train(job := Job(bags, tmp_path / str(jobs), 'paper', jobs=jobs, **small), 'train')
+        train(job := Job(bags, tmp_path / str(jobs), 'paper', jobs=jobs, **small))
         return json.loads((job.out / 'training.json').read_text())['epochs'][0]['loss']
 
     assert losses(2) == pytest.approx(losses(1), rel=0.01 if GPU else 0)
-
-
-def test_work_in_parallel_is_done_elsewhere_and_its_errors_arrive():
-    def work(item):
-        if item == 'bad':
-            raise CompgenError('unreadable')
-        return item, os.getpid()
-
-    with in_parallel(work, ['good', 'bad'], 2) as result:
-        with pytest.raises(CompgenError, match='unreadable'):
-            result('bad')
-        item, process = result('good')
-    assert (item, process == os.getpid()) == ('good', False)

@@ -16,8 +16,9 @@ import torch
 from compgen_ros.api import CompgenError, Model
 from compgen_ros.core.action import FAILED, SUCCEEDED, Action
 from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.slots import Slot, SlotVocabulary
+from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import action_info
 from compgen_ros.sources.rosbag.writer import BagWriter
 from compgen_ros.training.cache import Clip
 from compgen_ros.training.clips import split
@@ -58,7 +59,7 @@ def write_actions(path, sentences, seed):
             label = Action(
                 clock + 0.6, clock + 2.6, said, FAILED if kind == ['failed'] else SUCCEEDED
             )
-            bag.write('/label_info', messages.DIAGNOSTICS, clock + 3.3, messages.label_info(label))
+            bag.write('/label_info', messages.DIAGNOSTICS, clock + 3.3, action_info(label))
             clock += 3.4
     return path
 
@@ -146,7 +147,7 @@ def test_an_arm_is_known_by_its_ranges_as_well_as_its_names():
 @pytest.mark.parametrize('names', [('colour', 'thing'), ('hue', 'fruit')])
 def test_a_word_in_two_slots_inherits_from_its_own(names):
     def vocabulary(names, *words):
-        return SlotVocabulary(tuple(map(Slot, names, ['appearance'] * 2, words)))
+        return Vocabulary.from_slots(tuple(map(Slot, names, ['appearance'] * 2, words)))
 
     old = vocabulary(('colour', 'thing'), ('orange', 'red'), ('apple', 'orange'))
     new = vocabulary(names, ('red', 'blue', 'orange'), ('orange', 'apple'))

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -148,15 +149,25 @@ def test_bfloat16_is_for_training_on_processors_that_have_it(monkeypatch, native
     assert layer.weight.grad.dtype == torch.float32
 
 
-def test_imagenet_weights_load_or_their_absence_is_explained(monkeypatch, tmp_path):
+def test_imagenet_weights_load_and_a_damaged_or_absent_download_is_explained(monkeypatch, tmp_path):
     weights = {name: tensor.numpy() for name, tensor in resnet18().state_dict().items()}
-    safetensors.numpy.save_file(weights, tmp_path / 'file')
-    network = FocusNetwork(Model().config)
-    monkeypatch.setattr(transfer.huggingface_hub, 'hf_hub_download', lambda *_: tmp_path / 'file')
+    safetensors.numpy.save_file(weights, file := tmp_path / 'file')
+    network, asked = FocusNetwork(Model().config), []
+
+    def download(*_, revision):
+        asked.append(revision)
+        return file
+
+    monkeypatch.setattr('huggingface_hub.hf_hub_download', download)
+    with pytest.raises(CompgenError, match=f'damaged.*Delete {file}'):
+        transfer.load_imagenet(network)
+    ours = transfer.RESNET18._replace(sha256=hashlib.sha256(file.read_bytes()).hexdigest())
+    monkeypatch.setattr(transfer, 'RESNET18', ours)
     transfer.load_imagenet(network)
+    assert asked == [ours.revision] * 2
     first = network.resnet.conv1.weight.detach().numpy()
     assert (first[:, :3] == weights['conv1.weight']).all()
     assert not first[:, 3].any()
-    monkeypatch.setattr(transfer.huggingface_hub, 'hf_hub_download', lambda *_: 1 / 0)
+    monkeypatch.setattr('huggingface_hub.hf_hub_download', lambda *_, revision: 1 / 0)
     with pytest.raises(CompgenError, match='--no-pretrained'):
         transfer.load_imagenet(network)

@@ -16,7 +16,7 @@ _SHARPNESS = 0.1
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detections:
     """Where each word of a category is seen in one scene."""
 
     maps: np.ndarray
@@ -46,7 +46,7 @@ class Detector:
         scores = self.words @ scene.appearance.transpose(0, 2, 1) - 0.5 * (1 - things[:, None])
         return 2 * scores - _soft_maximum(scores, _SHARPNESS, 1)[:, None]
 
-    def look(self, scene: Scene) -> Sighting:
+    def detect(self, scene: Scene) -> Detections:
         """Find every word, and describe what happened there."""
         scores = self.match(scene)
         maps = softmax(scores / _SHARPNESS)
@@ -73,7 +73,7 @@ class Detector:
                 np.log1p(gone) / 2,
             ]
         )
-        return Sighting(
+        return Detections(
             maps,
             extents,
             (scene.appearance @ self.thing).clip(0, 1),
@@ -107,20 +107,20 @@ def _relations(scene: Scene, maps: np.ndarray, extents: np.ndarray, own: np.ndar
 
 
 def describe_handled(
-    scene: Scene, sighting: Sighting, chances: np.ndarray
+    scene: Scene, detected: Detections, probabilities: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Describe what became of the handled thing, given each word's chance of being that."""
+    """Describe what became of the handled thing, given each word's probability of being that."""
     weights = np.einsum(
-        'w,twp->tp', chances.astype(np.float32), sighting.extents * sighting.maps**0.25
+        'w,twp->tp', probabilities.astype(np.float32), detected.extents * detected.maps**0.25
     )
     weights = weights * (scene.moved + 0.1)
     places = np.broadcast_to(positions(scene.grid), (2, *positions(scene.grid).shape))
     centres, looks = pooled(weights, places), pooled(weights, scene.appearance)
     spread = np.log(pooled(weights, (places - centres[:, None]) ** 2) + 0.3)
     shift = centres[1] - centres[0]
-    others = sighting.relations[..., 0] - 99 * np.eye(len(chances))
-    nearest = np.einsum('ab,abc->ac', softmax(4 * others), sighting.relations[..., :8])
-    things = sighting.things
+    others = detected.relations[..., 0] - 99 * np.eye(len(probabilities))
+    nearest = np.einsum('ab,abc->ac', softmax(4 * others), detected.relations[..., :8])
+    things = detected.things
     change = (things[1] - things[0]) * scene.cues[..., 0].max(0)
     came = (change @ blur(scene.grid) @ blur(scene.grid)).reshape(scene.grid)[::2, ::2]
     came = unit(came.ravel())
@@ -136,8 +136,8 @@ def describe_handled(
         'looks': looks,
         'turned': looks[1] - looks[0],
         'around': around,
-        'nearest': chances @ nearest,
-        'cues': chances @ sighting.cues,
+        'nearest': probabilities @ nearest,
+        'cues': probabilities @ detected.cues,
     }
     return {name: vector.ravel().astype(np.float32) for name, vector in descriptors.items()}
 

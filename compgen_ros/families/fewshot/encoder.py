@@ -10,13 +10,9 @@ import numpy as np
 
 from compgen_ros.core.frames import CameraImage, Frame
 from compgen_ros.core.settings import StreamSettings
-from compgen_ros.families.fewshot.features import (
-    THUMBNAIL_PIXELS,
-    ActionFeatures,
-    CameraFeatures,
-    quantise,
-)
+from compgen_ros.families.fewshot.features import ActionFeatures, CameraFeatures, quantise
 from compgen_ros.families.fewshot.settings import PATCH, FewshotSettings
+from compgen_ros.formats.fewshot import COLOUR_PIXELS, patch_colours
 from compgen_ros.model.runtime import OnnxRuntime
 
 ENCODER_FILE = 'encoder.onnx'
@@ -79,11 +75,11 @@ class _Track:
         marks = np.linspace(0, (self._count - 1) / self._stride, self._settings.middle_frames + 2)
         chosen = marks[1:-1].round().astype(int).clip(0, len(kept) - 1)
         middle = [self._encoder.encode(kept[i], rows // 2, columns // 2) for i in chosen]
-        small = rows * THUMBNAIL_PIXELS, columns * THUMBNAIL_PIXELS
+        small = rows * COLOUR_PIXELS, columns * COLOUR_PIXELS
         return CameraFeatures(
             np.stack([last if self._first is None else self._first, last]),
             np.stack(middle),
-            np.stack([_resize(rgb, *small) for rgb in (kept[0], self._last)]),
+            patch_colours(np.stack([_resize(rgb, *small) for rgb in (kept[0], self._last)])),
         )
 
 
@@ -94,6 +90,7 @@ class Collector:
         sizes = [stream.inputs.size, *(camera.size for camera in stream.inputs.cameras[1:])]
         self._tracks = [_Track(encoder, settings, size) for size in sizes]
         self._joints: list[np.ndarray] = []
+        self._thumbnails: list[np.ndarray | None] = []
 
     def __len__(self) -> int:
         return len(self._joints)
@@ -104,11 +101,16 @@ class Collector:
             for track, view in zip(self._tracks, (picture, *picture.others), strict=False):
                 track.add(view)
         self._joints.append(frame.joints)
+        self._thumbnails.append(frame.image.thumbnail)
+
+    def thumbnails(self) -> np.ndarray:
+        """Of the first camera's first and middle frame, to tell whether it stands still."""
+        return np.array([self._thumbnails[0], self._thumbnails[len(self) // 2]])
 
     def features(self) -> ActionFeatures:
         """Those of the action, if it ended now."""
         joints = np.array(self._joints, np.float32)
         marks = np.linspace(0, len(joints) - 1, _JOINT_TIMES)
-        before, share = marks.astype(int), (marks % 1).astype(np.float32)[:, None]
-        course = joints[before] * (1 - share) + joints[np.ceil(marks).astype(int)] * share
+        before, fraction = marks.astype(int), (marks % 1).astype(np.float32)[:, None]
+        course = joints[before] * (1 - fraction) + joints[np.ceil(marks).astype(int)] * fraction
         return ActionFeatures(tuple(track.features() for track in self._tracks), course)

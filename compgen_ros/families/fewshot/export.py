@@ -1,4 +1,8 @@
-"""Writes DINOv2's published weights as an ONNX graph with 8-bit matrix products."""
+"""Writes DINOv2's published weights as an ONNX graph with 8-bit matrix products.
+
+That takes a second, and no torch. Exporting timm's model and quantising it takes over twenty, for
+a graph that is no faster.
+"""
 
 from __future__ import annotations
 
@@ -7,32 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from compgen_ros.core.errors import CompgenError, needs_extra
+from compgen_ros.core.errors import needs_extra
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD
 
 with needs_extra('train'):
-    import huggingface_hub
-    import safetensors.numpy
     from onnx import TensorProto, helper, numpy_helper
 
 _FUSED = 'com.microsoft'
 _HEAD_CHANNELS = 64
 _LARGEST_WEIGHT = 63  # With one bit more, sums overflow on processors without VNNI.
-
-
-def download_weights(name: str) -> dict[str, np.ndarray]:
-    """Get a model from huggingface.co, or from that library's cache if it is there."""
-    file = 'model.safetensors'
-    try:
-        cached = huggingface_hub.try_to_load_from_cache(name, file)
-        path = cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file)
-    except Exception as error:  # network, cache and HTTP errors have no common base
-        raise CompgenError(
-            f'Cannot get the encoder {name} from huggingface.co ({error}). Offline, start from '
-            'another fewshot model with --from, or copy ~/.cache/huggingface from a machine that '
-            'has trained one.'
-        ) from error
-    return safetensors.numpy.load_file(path)
 
 
 class _Graph:

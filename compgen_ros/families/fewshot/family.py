@@ -13,14 +13,13 @@ from compgen_ros.core.settings import Inputs
 from compgen_ros.families.base import Captioner, Family, Predictor
 from compgen_ros.families.fewshot import storage
 from compgen_ros.families.fewshot.encoder import Collector, Encoder
-from compgen_ros.families.fewshot.model import HEAD_FILE, Answer, FewshotModel
+from compgen_ros.families.fewshot.model import Answer
 from compgen_ros.families.fewshot.settings import FewshotSettings
-from compgen_ros.language.forms import as_forms
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
 
 if TYPE_CHECKING:
-    from compgen_ros.families.fewshot.learner import Learner
+    from compgen_ros.families.fewshot.learner import FewshotLearner
     from compgen_ros.training.run import TrainingRun
 
 _WIDTHS = range(160, 801)
@@ -73,11 +72,10 @@ class FewshotFamily(Family):
 
     def learner(
         self, config: ModelConfig, cache: Path | None = None, base: Path | None = None
-    ) -> Learner:
-        """For fitting again after each new label. `config` comes from `configure`."""
-        from compgen_ros.families.fewshot.learner import Learner
+    ) -> FewshotLearner:
+        from compgen_ros.families.fewshot.learner import FewshotLearner
 
-        return Learner(config, cache, base)
+        return FewshotLearner(config, cache, base)
 
     def load(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> Predictor:
         if runtime != 'onnx':
@@ -89,10 +87,10 @@ class FewshotPredictor(Predictor):
     """A model folder's encoder and head."""
 
     def __init__(self, folder: Path, config: ModelConfig, threads: int) -> None:
-        self.stream, self.vocabulary = config.stream, as_forms(config.vocabulary)
+        self.stream, self.vocabulary = config.stream, config.vocabulary
         self.settings = config.settings(FewshotSettings)
         self.encoder = Encoder(folder, threads)
-        self.model = storage.load(folder / HEAD_FILE, FewshotModel)
+        self.model = storage.load_model(folder)
 
     def captioner(self) -> Captioner:
         return _FewshotCaptioner(self)
@@ -110,8 +108,8 @@ class _FewshotCaptioner(Captioner):
 
     def predict(self, instruction: str = '') -> Action:
         model = self._predictor.model
-        percept = model.perception.perceive(self._collector.features())
-        self._answer = model.answer(self._predictor.vocabulary, percept)
+        embedding = model.embedder.embed(self._collector.features())
+        self._answer = model.answer(self._predictor.vocabulary, embedding)
         return self._answer.prediction
 
     def regions(self) -> dict[int, Box]:

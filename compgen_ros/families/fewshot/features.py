@@ -1,13 +1,12 @@
-"""What is kept of one action: the encoder's patch features, small pictures, and the joints."""
+"""What is kept of one action: the features and colours of its patches, and the joints."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 
 import numpy as np
-
-THUMBNAIL_PIXELS = 4
-"""Along each side of a patch."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,8 @@ class CameraFeatures:
     """The first and the last frame: int8 (2, rows, columns, channels)."""
     middle: np.ndarray
     """Evenly spaced frames between them, likewise, with half as many rows and columns."""
-    thumbnails: np.ndarray
-    """The first and the last frame: uint8 (2, 4 * rows, 4 * columns, 3)."""
+    colours: np.ndarray
+    """Of the first and the last frame, as `formats.fewshot.patch_colours` gives them."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,24 @@ class ActionFeatures:
     cameras: tuple[CameraFeatures, ...]
     joints: np.ndarray
     """Positions at evenly spaced times: float32 (times, joints). There may be no joints."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All of it, by name, for the cache."""
+        cameras = enumerate(map(vars, self.cameras))
+        named = {f'{name}{number}': a for number, parts in cameras for name, a in parts.items()}
+        return {**named, 'joints': self.joints}
+
+    @classmethod
+    def from_arrays(cls, load: Callable[[str], np.ndarray], cameras: int) -> ActionFeatures:
+        """Undo `arrays`."""
+        names = [field.name for field in fields(CameraFeatures)]
+        views = (CameraFeatures(*(load(f'{name}{i}') for name in names)) for i in range(cameras))
+        return cls(tuple(views), load('joints'))
+
+    def digest(self) -> bytes:
+        """The same for the same action, from whichever recording or model folder it comes."""
+        encoded = b''.join(camera.ends.tobytes() for camera in self.cameras)
+        return hashlib.sha256(encoded + self.joints.tobytes()).digest()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from compgen_ros.core.action import NOTHING
-from compgen_ros.families.fewshot.detectors import Candidates, Detector, Sighting, fit_detector
+from compgen_ros.families.fewshot.detectors import Candidates, Detections, Detector, fit_detector
+from compgen_ros.families.fewshot.embedding import Embedding
 from compgen_ros.families.fewshot.features import Example
 from compgen_ros.families.fewshot.head import (
     Category,
@@ -21,8 +22,8 @@ from compgen_ros.families.fewshot.head import (
 )
 from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import GaussianProcess, fit_logit, squared_distances
-from compgen_ros.families.fewshot.perception import Percept
-from compgen_ros.language.forms import FormVocabulary, Variable
+from compgen_ros.language.forms import Variable
+from compgen_ros.language.vocabulary import Vocabulary
 
 _CUE_SPREAD = 1.5
 """The standard deviation of the prior on a cue's weight."""
@@ -41,22 +42,22 @@ class _Mention:
 
 
 class TrainingSet:
-    """The examples, with all that the folds of a cross-validation can share."""
+    """The examples, with all that the folds of a cross-validation can fraction."""
 
     def __init__(
-        self, vocabulary: FormVocabulary, examples: Sequence[Example], percepts: Sequence[Percept]
+        self, vocabulary: Vocabulary, examples: Sequence[Example], embeddings: Sequence[Embedding]
     ) -> None:
-        self.vocabulary, self.examples, self.percepts = vocabulary, examples, percepts
+        self.vocabulary, self.examples, self.embeddings = vocabulary, examples, embeddings
         self.parsed = {
             number: vocabulary.parse(example.sentence)
             for number, example in enumerate(examples)
             if example.sentence != NOTHING
         }
         self.joints = JointSpace.fit(np.array([each.features.joints for each in examples]))
-        rows = [percept.describe(self.joints) for percept in percepts]
+        rows = [embedding.describe(self.joints) for embedding in embeddings]
         self.descriptors = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         self.distances = {name: squared_distances(v, v) for name, v in self.descriptors.items()}
-        cameras = zip(*(percept.scenes for percept in percepts), strict=True)
+        cameras = zip(*(embedding.scenes for embedding in embeddings), strict=True)
         self._candidates = [Candidates(scenes) for scenes in cameras]
 
     def fit(self, rows: np.ndarray) -> Head:
@@ -70,14 +71,14 @@ class TrainingSet:
         found = {}
         for name in self.vocabulary.categories:
             if mentions := self._mentions(name, parsed, ranks):
-                detectors, sightings = self._detect(name, mentions, rows)
-                handled = _fit_handled([m for m in mentions if not m.rank], sightings)
-                descriptors |= self._describe(name, sightings, handled)
-                found[name] = Category(detectors, handled, ()), mentions, sightings
+                detectors, detections = self._detect(name, mentions, rows)
+                handled = _fit_handled([m for m in mentions if not m.rank], detections)
+                descriptors |= self._describe(name, detections, handled)
+                found[name] = Category(detectors, handled, ()), mentions, detections
         distances = self.distances | {n: squared_distances(v, v) for n, v in descriptors.items()}
         categories = {
-            name: dataclasses.replace(category, roles=_fit_roles(distances, mentions, sightings))
-            for name, (category, mentions, sightings) in found.items()
+            name: dataclasses.replace(category, roles=_fit_roles(distances, mentions, detections))
+            for name, (category, mentions, detections) in found.items()
         }
         chosen = np.array([parsed[row][0] if row in parsed else len(forms) for row in rows])
         taught = np.isin(np.arange(len(forms) + 1), chosen)
@@ -139,27 +140,27 @@ class TrainingSet:
 
     def _detect(
         self, name: str, mentions: Sequence[_Mention], rows: np.ndarray
-    ) -> tuple[tuple[Detector, ...], dict[int, list[Sighting]]]:
+    ) -> tuple[tuple[Detector, ...], dict[int, list[Detections]]]:
         """Each example is looked at without what was learned from it, as a new action will be."""
         done = [m for m in mentions if not self.examples[m.example].failed] or mentions
         taught = [(m.example, m.word, not m.rank) for m in done]
         count = len(self.vocabulary.categories[name])
         fitted = [fit_detector(candidates, taught, count) for candidates in self._candidates]
-        sightings = {
+        detections = {
             row: [
-                apart.get(row, whole).look(scene)
-                for (whole, apart), scene in zip(fitted, self.percepts[row].scenes, strict=True)
+                apart.get(row, whole).detect(scene)
+                for (whole, apart), scene in zip(fitted, self.embeddings[row].scenes, strict=True)
             ]
             for row in map(int, rows)
         }
-        return tuple(whole for whole, _ in fitted), sightings
+        return tuple(whole for whole, _ in fitted), detections
 
     def _describe(
-        self, name: str, sightings: Mapping[int, Sequence[Sighting]], handled: np.ndarray
+        self, name: str, detections: Mapping[int, Sequence[Detections]], handled: np.ndarray
     ) -> dict[str, np.ndarray]:
         tables: dict[str, np.ndarray] = {}
-        for row, seen in sightings.items():
-            described = handled_descriptors(name, self.percepts[row].scenes, seen, handled)
+        for row, seen in detections.items():
+            described = handled_descriptors(name, self.embeddings[row].scenes, seen, handled)
             for key, vector in described.items():
                 if key not in tables:
                     tables[key] = np.zeros((len(self.examples), len(vector)), np.float32)
@@ -172,33 +173,35 @@ def _places(variables: Sequence[Variable], category: str) -> list[int]:
 
 
 def _cues(
-    mentions: Sequence[_Mention], sightings: Mapping[int, Sequence[Sighting]]
+    mentions: Sequence[_Mention], detections: Mapping[int, Sequence[Detections]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of mentions of one rank, with the weights to expect: a camera's first cue says the most."""
-    cues = np.array([word_cues(sightings[m.example], m.beside) for m in mentions])
-    cameras = len(sightings[mentions[0].example])
+    cues = np.array([word_cues(detections[m.example], m.beside) for m in mentions])
+    cameras = len(detections[mentions[0].example])
     prior = np.zeros(cues.shape[-1])
     prior[:: len(prior) // cameras] = 4 / cameras
     return cues, prior
 
 
 def _fit_handled(
-    mentions: Sequence[_Mention], sightings: Mapping[int, Sequence[Sighting]]
+    mentions: Sequence[_Mention], detections: Mapping[int, Sequence[Detections]]
 ) -> np.ndarray:
-    cues, prior = _cues(mentions, sightings)
+    cues, prior = _cues(mentions, detections)
     allowed, words = np.array([m.allowed for m in mentions]), np.array([m.word for m in mentions])
     return fit_logit(cues, allowed, words, prior, np.full(len(prior), _CUE_SPREAD))
 
 
 def _fit_roles(
-    distances: Distances, mentions: Sequence[_Mention], sightings: Mapping[int, Sequence[Sighting]]
+    distances: Distances,
+    mentions: Sequence[_Mention],
+    detections: Mapping[int, Sequence[Detections]],
 ) -> tuple[Choice, ...]:
     roles = []
     for rank in range(1 + max(mention.rank for mention in mentions)):
         own = [mention for mention in mentions if mention.rank == rank]
         rows, words = np.array([(mention.example, mention.word) for mention in own]).T
         allowed = np.array([mention.allowed for mention in own])
-        roles.append(_fit_choice(distances, rows, words, allowed, _cues(own, sightings)))
+        roles.append(_fit_choice(distances, rows, words, allowed, _cues(own, detections)))
     return tuple(roles)
 
 

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from compgen_ros.core.action import NOTHING
-from compgen_ros.families.fewshot.detectors import Detector, Sighting, describe_handled
+from compgen_ros.families.fewshot.detectors import Detections, Detector, describe_handled
 from compgen_ros.families.fewshot.linear import GaussianProcess, softmax, squared_distances
 from compgen_ros.families.fewshot.scenes import Scene
-from compgen_ros.language.forms import Form, FormVocabulary
+from compgen_ros.language.forms import Form
+from compgen_ros.language.vocabulary import Vocabulary
 
 Distances = Mapping[str, np.ndarray]
 """For each descriptor, the squared distances from some actions to all examples."""
 _Filling = dict[int, tuple[int, float]]
-"""By the place of each variable in its form, a word's index in its category, and its chance."""
+"""By the place of each variable in its form, a word's index in its category and probability."""
 _BEAM = 8
 
 
@@ -65,32 +66,32 @@ class Reading:
 
     sentence: str
     failed: bool
-    chance: float
+    probability: float
     """That both are right, before calibration."""
     roles: dict[str, float]
-    """The chance of the word in each role."""
+    """The probability of the word in each role."""
     attention: np.ndarray
     """Where it looked with the first camera: (2, patches), for the first frame and the last."""
     success: float = 0.0
     """The probability that what the sentence says was done, and not just attempted."""
 
 
-def word_cues(sightings: Sequence[Sighting], beside: int | None = None) -> np.ndarray:
+def word_cues(detections: Sequence[Detections], beside: int | None = None) -> np.ndarray:
     """Each word's cues from all cameras: as the handled thing, or as seen `beside` that."""
     return np.hstack(
-        [each.cues if beside is None else each.relations[beside] for each in sightings]
+        [each.cues if beside is None else each.relations[beside] for each in detections]
     )
 
 
 def handled_descriptors(
-    name: str, scenes: Sequence[Scene], sightings: Sequence[Sighting], weights: np.ndarray
+    name: str, scenes: Sequence[Scene], detections: Sequence[Detections], weights: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Describe, from each camera, the thing of the category `name` that seems to be handled."""
-    chances = softmax(word_cues(sightings) @ weights)
+    probabilities = softmax(word_cues(detections) @ weights)
     return {
         f'camera {camera}: {name}: {key}': vector
-        for camera, (scene, sighting) in enumerate(zip(scenes, sightings, strict=True))
-        for key, vector in describe_handled(scene, sighting, chances).items()
+        for camera, (scene, detected) in enumerate(zip(scenes, detections, strict=True))
+        for key, vector in describe_handled(scene, detected, probabilities).items()
     }
 
 
@@ -118,17 +119,15 @@ class Head:
         failure = self.failure and self.failure.without(names, distances)
         return Head(self.descriptors, forms, categories, self.ranks, failure)
 
-    def read(
-        self, vocabulary: FormVocabulary, scenes: Sequence[Scene], known: Distances
-    ) -> Reading:
+    def read(self, vocabulary: Vocabulary, scenes: Sequence[Scene], known: Distances) -> Reading:
         """Find the likeliest sentence that the forms allow.
 
         `known` has the descriptors that need no labels.
         """
-        distances, sightings = dict(known), {}
+        distances, detections = dict(known), {}
         for name, category in self.categories.items():
-            sightings[name] = list(map(Detector.look, category.detectors, scenes))
-            described = handled_descriptors(name, scenes, sightings[name], category.handled)
+            detections[name] = list(map(Detector.detect, category.detectors, scenes))
+            described = handled_descriptors(name, scenes, detections[name], category.handled)
             for key, vector in described.items():
                 distances[key] = squared_distances(vector[None], self.descriptors[key])
         forms = softmax(np.where(self.forms.counts, self.forms.scores(distances), -1e9))
@@ -138,17 +137,17 @@ class Head:
             if forms[index] <= most:
                 break
             form = vocabulary.forms[index]
-            filling = self._fill(vocabulary, form, sightings, distances)
-            if (chance := forms[index] * _chance(filling)) <= most:
+            filling = self._fill(vocabulary, form, detections, distances)
+            if (probability := forms[index] * _probability(filling)) <= most:
                 continue
             chosen = [(v, *filling[place]) for place, v in enumerate(form.variables)]
-            maps = [sightings[v.category][0].maps[:, word] for v, word, _ in chosen]
+            maps = [detections[v.category][0].maps[:, word] for v, word, _ in chosen]
             most, best = (
-                chance,
+                probability,
                 Reading(
                     form.fill([vocabulary.categories[v.category][word] for v, word, _ in chosen]),
                     bool(failure > 0.5),
-                    float(chance * max(failure, 1 - failure)),
+                    float(probability * max(failure, 1 - failure)),
                     {variable.role: each for variable, _, each in chosen},
                     np.sum(maps, 0) if maps else scenes[0].moved,
                     float(1 - failure),
@@ -158,9 +157,9 @@ class Head:
 
     def _fill(
         self,
-        vocabulary: FormVocabulary,
+        vocabulary: Vocabulary,
         form: Form,
-        sightings: Mapping[str, Sequence[Sighting]],
+        detections: Mapping[str, Sequence[Detections]],
         distances: Distances,
     ) -> _Filling:
         """Search for a form's likeliest words. The handled thing comes first, as others need it."""
@@ -173,13 +172,13 @@ class Head:
                 taken = [w for at, (w, _) in filling.items() if form.variables[at].category == name]
                 allowed = np.isin(vocabulary.categories[name], form.variables[place].words)
                 allowed[taken] &= form.repeats
-                cues = word_cues(sightings[name], taken[0] if taken else None)
-                chances = softmax(np.where(allowed, role.scores(distances, cues), -1e9))
+                cues = word_cues(detections[name], taken[0] if taken else None)
+                probabilities = softmax(np.where(allowed, role.scores(distances, cues), -1e9))
                 for word in np.flatnonzero(allowed):
-                    longer.append({**filling, place: (int(word), float(chances[word]))})
-            beam = sorted(longer, key=_chance, reverse=True)[:_BEAM]
+                    longer.append({**filling, place: (int(word), float(probabilities[word]))})
+            beam = sorted(longer, key=_probability, reverse=True)[:_BEAM]
         return beam[0]
 
 
-def _chance(filling: _Filling) -> float:
-    return math.prod(chance for _, chance in filling.values())
+def _probability(filling: _Filling) -> float:
+    return math.prod(probability for _, probability in filling.values())

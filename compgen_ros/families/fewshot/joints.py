@@ -22,8 +22,8 @@ class JointSpace:
     @classmethod
     def fit(cls, courses: np.ndarray) -> JointSpace:
         """From (actions, times, joints)."""
-        poses = np.vstack(list(courses))
-        return cls(poses.mean(0), poses.std(0), poses.min(0), poses.max(0))
+        positions = np.vstack(list(courses))
+        return cls(positions.mean(0), positions.std(0), positions.min(0), positions.max(0))
 
     def is_other_posture(self, course: np.ndarray) -> bool:
         """Whether a joint spends most of an action where it never was in training."""

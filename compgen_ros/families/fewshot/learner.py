@@ -4,45 +4,53 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.core.action import NOTHING, UNKNOWN, Action
+from compgen_ros.core.cache import cache_folder
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.files import replace_file
+from compgen_ros.core.frames import Frame
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.spans import Span
+from compgen_ros.families.base import Learner, Look
 from compgen_ros.families.fewshot import storage
-from compgen_ros.families.fewshot.cache import FeatureCache, default_folder
-from compgen_ros.families.fewshot.encoder import ENCODER_FILE
-from compgen_ros.families.fewshot.export import download_weights, export_encoder
+from compgen_ros.families.fewshot.embedding import Embedder, Embedding
+from compgen_ros.families.fewshot.encoder import ENCODER_FILE, Collector, Encoder
+from compgen_ros.families.fewshot.export import export_encoder
 from compgen_ros.families.fewshot.features import ActionFeatures, Example
 from compgen_ros.families.fewshot.fitting import TrainingSet
-from compgen_ros.families.fewshot.model import HEAD_FILE, Answer, FewshotModel
+from compgen_ros.families.fewshot.model import FewshotModel
 from compgen_ros.families.fewshot.novelty import Novelty
-from compgen_ros.families.fewshot.perception import Percept, Perception
 from compgen_ros.families.fewshot.scenes import SAMPLE
 from compgen_ros.families.fewshot.settings import FewshotSettings
-from compgen_ros.families.fewshot.validation import Calibration, Trial, assign_folds, try_fold
-from compgen_ros.language.forms import as_forms
+from compgen_ros.families.fewshot.validation import Calibration, assign_folds, try_fold
 from compgen_ros.language.induction import induce
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.model.config import ModelConfig
+from compgen_ros.model.downloads import DINOV2, download
+from compgen_ros.model.folder import count_sentences, writing
+from compgen_ros.model.view import View
 from compgen_ros.sources.base import Source
+from compgen_ros.training.cache import Clip, ClipCache
+from compgen_ros.training.taught import taught_actions
 
-EXAMPLES_FILE = 'examples.npz'
-MOST_EXAMPLES = 2000
-_MOST_PERCEPTS = 600
+_FEATURES_VERSION = 1
+"""Raise it when `_extract` changes, so that the cache is filled anew."""
+_MOST_EMBEDDINGS = 600
 _NEXT_ACTION = 5.0
 """An action that starts within this many seconds of another's end follows it directly."""
 
 
-class Learner:
-    """Call `encode` for the spans, then `fit` and `answer` as often as needed, and `save`.
+class FewshotLearner(Learner):
+    """It goes on from the examples of the `base` model folder, if there is one."""
 
-    It goes on from the examples of the `base` model folder, if there is one.
-    """
+    most_examples = 2000
 
     def __init__(
         self,
@@ -52,28 +60,32 @@ class Learner:
         threads: int = 1,
         seed: int = 0,
     ) -> None:
-        self.config = config
-        """Its vocabulary is that of the latest fit."""
+        self.config, self.continues = config, base is not None
         self.examples: list[Example] = []
         """Those of the latest fit, with the base model's first."""
-        settings = config.settings(FewshotSettings)
-        self._inherited = storage.load(base / EXAMPLES_FILE, list[Example]) if base else []
-        self._base_forms = as_forms(ModelConfig.load(base).vocabulary) if base else None
-        encoder = (
-            (base / ENCODER_FILE).read_bytes()
-            if base
-            else export_encoder(download_weights(settings.encoder))
-        )
-        folder = cache or default_folder()
-        self.cache = FeatureCache(folder, encoder, settings, config.stream, threads)
-        self._seed = seed
+        self._base, self._seed = base, seed
+        self._base_config = ModelConfig.load(base) if base else None
+        self._inherited = storage.load_examples(base) if base else []
+        graph = (base / ENCODER_FILE).read_bytes() if base else export_encoder(download(DINOV2))
+        folder = (cache or cache_folder('features')) / hashlib.sha256(graph).hexdigest()[:16]
+        if not (folder / ENCODER_FILE).exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            replace_file(folder / ENCODER_FILE, graph)
+        self._encoder, self._settings = Encoder(folder, threads), config.settings(FewshotSettings)
+        key = _FEATURES_VERSION, self._settings
+        self.cache = ClipCache(folder, config.stream, key, self._extract)
+        self._taught: list[tuple[Source, Clip]] = []
         self._model: FewshotModel | None = None
+        self._score = Proportion(0, 0)
         self._sampled = 0
-        self._percepts: dict[bytes, Percept] = {}
+        self._embeddings: dict[bytes, Embedding] = {}
+
+    @property
+    def sentences(self) -> list[str]:
+        return [example.sentence for example in self.examples]
 
     def encode(self, source: Source, spans: Sequence[Span]) -> Iterator[Span]:
-        """Put spans that do not overlap into the cache, and yield each when it is done."""
-        return self.cache.encode(source, spans)
+        return self.cache.add(source, spans)
 
     def fit(
         self,
@@ -81,76 +93,101 @@ class Learner:
         vocabulary: Vocabulary | None = None,
         folds: int = 3,
         progress: bool = False,
-    ) -> list[Trial]:
-        """Learn from the labels that are encoded, and give their cross-validation.
-
-        Without a `vocabulary`, it is worked out from the sentences.
-        """
-        examples = self._gather(labels)
+    ) -> Proportion:
+        """Without a `vocabulary`, it is worked out from the sentences."""
+        taught = [(s, clip) for s, label in labels if (clip := self.cache.get(s, label))]
+        examples = self._gather(taught)
         sentences = [example.sentence for example in examples if example.sentence != NOTHING]
         if len(examples) < 2 or not sentences:
             raise CompgenError(
                 f'Only {len(sentences)} labelled actions were seen well enough to learn from. Are '
                 "the labels' times those of the recordings?"
             )
-        forms = as_forms(vocabulary) if vocabulary else induce(sentences, self._base_forms)
-        perception = self._model.perception if self._model else None
+        old = self._base_config.vocabulary if self._base_config else None
+        forms = vocabulary or induce(sentences, old)
+        embedder = self._model.embedder if self._model else None
         sampled = min(len(examples), SAMPLE)
-        if perception is None or sampled > 1.5 * self._sampled:
-            perception = Perception.fit([example.features for example in examples], self._seed)
-            self._sampled, self._percepts = sampled, {}
-        percepts = [
-            self._perceive(perception, example.features)
+        if embedder is None or sampled > 1.5 * self._sampled:
+            embedder = Embedder.fit([example.features for example in examples], self._seed)
+            self._sampled, self._embeddings = sampled, {}
+        embeddings = [
+            self._embed(embedder, example.features)
             for example in tqdm(examples, 'comparing', unit='action', disable=not progress)
         ]
-        data = TrainingSet(forms, examples, percepts)
+        data = TrainingSet(forms, examples, embeddings)
         assigned = assign_folds(data, max(folds, 1), self._seed)
         rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
         trials = [trial for fold in rounds for trial in try_fold(data, assigned == fold)]
         calibration = Calibration.fit(trials) if trials else Calibration()
-        head, novelty = data.fit(np.arange(len(examples))), Novelty.fit(percepts)
+        head, novelty = data.fit(np.arange(len(examples))), Novelty.fit(embeddings)
         self._model = FewshotModel(
-            perception, data.joints, data.descriptors, head, novelty, calibration
+            embedder, data.joints, data.descriptors, head, novelty, calibration
         )
         self.config, self.examples = dataclasses.replace(self.config, vocabulary=forms), examples
-        return trials
+        self._taught, self._score = taught, Proportion.of([trial.right for trial in trials])
+        return self._score
 
-    def answer(self, source: Source, span: Span) -> Answer | None:
-        """Caption a span from the cache. Gives None before a fit, and if it is not encoded."""
-        if self._model is None or (features := self.cache.get(source, span)) is None:
-            return None
-        percept = self._perceive(self._model.perception, features)
-        return self._model.answer(as_forms(self.config.vocabulary), percept)
+    def predict(
+        self, source: Source, span: Span, instruction: str = ''
+    ) -> tuple[Action, list[Look]]:
+        assert self._model is not None, 'fit comes first'
+        if (clip := self.cache.get(source, Action(span.start, span.end))) is None:
+            reason = self.cache.fault(source, span) or 'The recording could not be read here.'
+            return Action(0, 0, outcome=UNKNOWN, reason=reason), []
+        embedding = self._embed(self._model.embedder, self._features(clip))
+        answer = self._model.answer(self.config.vocabulary, embedding)
+        first, last = answer.boxes(*self.config.stream.inputs.size)
+        return answer.prediction, [(span.start, first), (span.end, last)]
 
-    def save(self, folder: Path) -> None:
-        """Write the latest fit as a model folder, with model.yaml last."""
-        folder.mkdir(parents=True, exist_ok=True)
-        self.cache.copy_encoder(folder)
-        storage.save(folder / EXAMPLES_FILE, self.examples)
-        storage.save(folder / HEAD_FILE, self._model)
-        self.config.save(folder)
+    def save(
+        self, folder: Path, record: Mapping[str, object] | None = None, summary: str = ''
+    ) -> None:
+        assert self._model is not None, 'fit comes first'
+        whole = {
+            'examples': len(self.examples),
+            'cross_validation': vars(self._score),
+            **(record or {}),
+            'sentences': count_sentences(self.sentences),
+            'taught': taught_actions(((s, clip.label) for s, clip in self._taught), self._base),
+        }
+        config = dataclasses.replace(self.config, view=self._fixed_view())
+        summary = summary or f'Right in cross-validation: {self._score}.'
+        with writing(folder, config, summary, whole) as staging:
+            shutil.copyfile(self.cache.folder / ENCODER_FILE, staging / ENCODER_FILE)
+            storage.save(staging, self._model, self.examples)
 
-    def _gather(self, labels: Iterable[tuple[Source, Action]]) -> list[Example]:
+    def _extract(self, frames: Iterable[Frame]) -> dict[str, np.ndarray]:
+        collector = Collector(self._encoder, self._settings, self.config.stream)
+        for frame in frames:
+            collector.add(frame)
+        return {**collector.features().arrays(), 'thumbnails': collector.thumbnails()}
+
+    def _features(self, clip: Clip) -> ActionFeatures:
+        return ActionFeatures.from_arrays(clip.load, len(self.config.stream.inputs.cameras) or 1)
+
+    def _fixed_view(self) -> View | None:
+        """That of the first camera, if all the examples have it, with those of the base model."""
+        view = self._base_config.view if self._base_config else None
+        if not self._taught:
+            return view
+        starts, middles = zip(*(clip.load('thumbnails') for _, clip in self._taught), strict=True)
+        view = view if self.continues else View.fit(starts)
+        return view if view and view.is_fixed_in(starts, middles) else None
+
+    def _gather(self, taught: Iterable[tuple[Source, Clip]]) -> list[Example]:
         """An action that the base model has too counts once, with its new label."""
-        examples = {_digest(example.features): example for example in self._inherited}
+        examples = {example.features.digest(): example for example in self._inherited}
         before: tuple[Source, Action] | None = None
-        for source, label in labels:
-            if features := self.cache.get(source, label):
-                gap = label.start - before[1].end if before and before[0] is source else np.inf
-                example = Example(
-                    features, label.description, label.failed, abs(gap) < _NEXT_ACTION
-                )
-                examples[_digest(features)], before = example, (source, label)
+        for source, clip in taught:
+            label, features = clip.label, self._features(clip)
+            gap = label.start - before[1].end if before and before[0] is source else np.inf
+            example = Example(features, label.description, label.failed, abs(gap) < _NEXT_ACTION)
+            examples[features.digest()], before = example, (source, label)
         return list(examples.values())
 
-    def _perceive(self, perception: Perception, features: ActionFeatures) -> Percept:
-        key = _digest(features)
-        percept = self._percepts.get(key) or perception.perceive(features)
-        if len(self._percepts) < _MOST_PERCEPTS:
-            self._percepts[key] = percept
-        return percept
-
-
-def _digest(features: ActionFeatures) -> bytes:
-    parts = [features.joints, *(a for view in features.cameras for a in vars(view).values())]
-    return hashlib.sha256(b''.join(part.tobytes() for part in parts)).digest()
+    def _embed(self, embedder: Embedder, features: ActionFeatures) -> Embedding:
+        key = features.digest()
+        embedding = self._embeddings.get(key) or embedder.embed(features)
+        if len(self._embeddings) < _MOST_EMBEDDINGS:
+            self._embeddings[key] = embedding
+        return embedding

@@ -1,4 +1,7 @@
-"""Small linear models in NumPy: whitening, Gaussian process regression, the conditional logit."""
+"""Small linear models: whitening, Gaussian process regression, the conditional logit.
+
+Using one takes only NumPy. Fitting imports scikit-learn or SciPy, which a node starts without.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Principal:
+class Pca:
     """The principal components of some vectors, strongest first."""
 
     mean: np.ndarray
@@ -43,12 +46,12 @@ class Principal:
     variances: np.ndarray
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, count: int) -> Principal:
+    def fit(cls, vectors: np.ndarray, count: int) -> Pca:
         """Keep at most `count` components of (vectors, channels)."""
-        mean = vectors.mean(0)
-        centred = vectors - mean
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
-        return cls(mean, axes[:, ::-1][:, :count].copy(), variances[::-1][:count].clip(1e-9))
+        from sklearn.decomposition import PCA
+
+        pca = PCA(min(count, *vectors.shape), svd_solver='covariance_eigh').fit(vectors)
+        return cls(pca.mean_, pca.components_.T.copy(), pca.explained_variance_.clip(1e-9))
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """The coordinates along the components."""
@@ -120,21 +123,28 @@ def _inverse(kernel: np.ndarray, noise: float) -> np.ndarray:
 
 
 def _maximise_evidence(stack: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
-    """Ascend the marginal likelihood by resilient steps, under log-normal priors."""
+    """The relevances and the noise with the best marginal likelihood, under log-normal priors."""
+    from scipy.optimize import minimize
+
     start = np.log([*[_RELEVANCE / len(stack)] * len(stack), _NOISE])
-    logs, steps, before = start.copy(), np.full(len(start), 0.5), np.zeros(len(start))
     flat = stack.reshape(len(stack), -1)
-    for _ in range(_STEPS):
+
+    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
         weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
         kernel = np.exp(-(weights.astype(np.float32) @ flat)).reshape(stack.shape[1:])
         inverse = _inverse(kernel.astype(float), noise)
         solved = inverse @ targets
         amplitude = (solved * targets).mean() + 1e-9
+        volume = -np.linalg.slogdet(inverse)[1]
+        evidence = -(targets.size * np.log(amplitude) + targets.shape[1] * volume) / 2
         slope = (solved @ solved.T / amplitude - targets.shape[1] * inverse) / 2
         by_weight = -weights * (flat @ (slope * kernel).astype(np.float32).ravel())
-        signs = np.sign(np.append(by_weight, noise * slope.trace()) - (logs - start))
-        steps *= np.where(signs * before < 0, 0.5, 1.1)
-        logs, before = logs + signs * steps, signs
+        away = logs - start
+        return away @ away / 2 - evidence, away - np.append(by_weight, noise * slope.trace())
+
+    bounds = np.stack([start - 8, start + 8], 1)
+    options = {'maxfun': _STEPS, 'ftol': 1e-3}
+    logs = minimize(loss, start, jac=True, method='L-BFGS-B', bounds=bounds, options=options).x
     return np.exp(logs[:-1]), float(np.exp(logs[-1]))
 
 
@@ -143,26 +153,18 @@ def fit_logit(
 ) -> np.ndarray:
     """Weights for choosing among alternatives by their cues, (choices, alternatives, cues).
 
-    This is a conditional logit, fitted by Newton's method. Each weight has a normal prior.
+    This is a conditional logit. Each weight has a normal prior.
     """
+    from scipy.optimize import minimize
+
     cues, rows = cues * spread.astype(float), np.arange(len(chosen))
     mask, centre = np.where(allowed, 0, -1e9), prior / spread
-    flat = cues.reshape(-1, len(prior))
 
-    def loss(weights: np.ndarray) -> float:
-        chance = softmax(cues @ weights + mask)[rows, chosen]
-        return float(-np.log(chance).sum() + ((weights - centre) ** 2).sum() / 2)
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        probabilities, away = softmax(cues @ weights + mask), weights - centre
+        expected = np.tensordot(probabilities, cues)
+        value = away @ away / 2 - np.log(probabilities[rows, chosen]).sum()
+        return value, expected - cues[rows, chosen].sum(0) + away
 
-    weights = np.zeros(len(prior))
-    for _ in range(20):
-        chances = softmax(cues @ weights + mask)
-        means = np.einsum('nk,nkc->nc', chances, cues)
-        gradient = (means - cues[rows, chosen]).sum(0) + weights - centre
-        hessian = (flat.T * chances.ravel()) @ flat - means.T @ means + np.eye(len(prior))
-        step, before = np.linalg.solve(hessian, gradient), loss(weights)
-        if step @ gradient < 1e-3:
-            break
-        while loss(weights - step) > before and step @ gradient > 1e-6:
-            step /= 2
-        weights = weights - step
-    return weights * spread
+    start = np.zeros(len(prior))
+    return minimize(loss, start, jac=True, method='L-BFGS-B', options={'ftol': 1e-6}).x * spread

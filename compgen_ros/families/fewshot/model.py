@@ -9,15 +9,14 @@ import numpy as np
 
 from compgen_ros.core.action import FAILED, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.frames import Box
+from compgen_ros.families.fewshot.embedding import Embedder, Embedding
 from compgen_ros.families.fewshot.head import Distances, Head
 from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import squared_distances
 from compgen_ros.families.fewshot.novelty import Novelty
-from compgen_ros.families.fewshot.perception import Percept, Perception
 from compgen_ros.families.fewshot.validation import Calibration
-from compgen_ros.language.forms import FormVocabulary
+from compgen_ros.language.vocabulary import Vocabulary
 
-HEAD_FILE = 'head.npz'
 _OTHER_POSTURE = 4
 """With the arm in a new posture, what it has not touched may look up to this much newer."""
 
@@ -46,7 +45,7 @@ class Answer:
 class FewshotModel:
     """What head.npz holds."""
 
-    perception: Perception
+    embedder: Embedder
     joints: JointSpace
     descriptors: dict[str, np.ndarray]
     """Of every example."""
@@ -54,18 +53,18 @@ class FewshotModel:
     novelty: Novelty
     calibration: Calibration
 
-    def answer(self, vocabulary: FormVocabulary, percept: Percept) -> Answer:
+    def answer(self, vocabulary: Vocabulary, embedding: Embedding) -> Answer:
         """Caption an action."""
         distances = {
             name: squared_distances(vector[None], self.descriptors[name])
-            for name, vector in percept.describe(self.joints).items()
+            for name, vector in embedding.describe(self.joints).items()
         }
         head, allowance = self.head, 1
-        if self.joints.is_other_posture(percept.features.joints):
+        if self.joints.is_other_posture(embedding.features.joints):
             (head, distances), allowance = self._adapted(distances), _OTHER_POSTURE
-        reading = head.read(vocabulary, percept.scenes, distances)
-        confidence, sentence = self.calibration.confidence(reading.chance), reading.sentence
-        if self.novelty.score(percept) > allowance:
+        reading = head.read(vocabulary, embedding.scenes, distances)
+        confidence, sentence = self.calibration.confidence(reading.probability), reading.sentence
+        if self.novelty.score(embedding) > allowance:
             reason = 'It is unlike anything taught.'
             prediction = Action(0, 0, sentence, UNKNOWN, confidence=0.0, reason=reason)
         else:
@@ -75,7 +74,7 @@ class FewshotModel:
             )
         prediction = prediction.replace(success_probability=reading.success)
         attention = reading.attention / (reading.attention.max(1, keepdims=True) + 1e-9)
-        return Answer(prediction, attention.reshape(2, *percept.scenes[0].grid))
+        return Answer(prediction, attention.reshape(2, *embedding.scenes[0].grid))
 
     def _adapted(self, distances: Distances) -> tuple[Head, dict[str, np.ndarray]]:
         """For a new posture, which has moved an action away from all examples at once.

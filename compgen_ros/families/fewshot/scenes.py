@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from compgen_ros.families.fewshot.features import THUMBNAIL_PIXELS, CameraFeatures
-from compgen_ros.families.fewshot.linear import Principal, ramp, softmax, unit
+from compgen_ros.families.fewshot.features import CameraFeatures
+from compgen_ros.families.fewshot.linear import Pca, ramp, softmax, unit
 
 _COMPONENTS = 192
 _COARSE = 64
@@ -58,8 +59,8 @@ def blur(grid: tuple[int, int]) -> np.ndarray:
 class PatchSpace:
     """Fitted to one camera's actions: the coordinates of patches, and clusters of them."""
 
-    features: Principal
-    colours: Principal
+    features: Pca
+    colours: Pca
     clusters: np.ndarray
     change_rates: np.ndarray
     """How often the patches of each cluster differ between an action's first frame and its last."""
@@ -67,13 +68,13 @@ class PatchSpace:
     @classmethod
     def fit(cls, views: Sequence[CameraFeatures], rng: np.random.Generator) -> PatchSpace:
         """Needs no labels."""
+        from sklearn.cluster import KMeans
+
         views = [views[i] for i in rng.permutation(len(views))[:SAMPLE]]
         patches = [unit(_flat(view.ends)) for view in views]
-        colours = [_colours(view) for view in views]
-        features = Principal.fit(
-            np.vstack([each for pair in patches for each in pair]), _COMPONENTS
-        )
-        palette = Principal.fit(np.vstack([each for pair in colours for each in pair]), 24)
+        colours = [view.colours.astype(np.float32) for view in views]
+        features = Pca.fit(np.vstack([each for pair in patches for each in pair]), _COMPONENTS)
+        palette = Pca.fit(np.vstack([each for pair in colours for each in pair]), 24)
         looks: list[np.ndarray] = []
         changes: list[np.ndarray] = []
         for view, patch, colour in zip(views, patches, colours, strict=True):
@@ -83,25 +84,30 @@ class PatchSpace:
         points, change = np.vstack(looks), np.concatenate(changes)
         odds = change.astype(float) + 0.05
         sample = points[rng.choice(len(points), 20_000, p=odds / odds.sum())]
-        clusters = sample[:_CLUSTERS]
-        for _ in range(4):
-            members = np.eye(_CLUSTERS, dtype=np.float32)[(sample @ clusters.T).argmax(1)]
-            clusters = unit(members.T @ sample)
-        likeness = points @ clusters.T
-        shares = softmax(likeness / 0.05)
-        peaks = likeness.reshape(len(views), -1, _CLUSTERS).max(1)
+        with warnings.catch_warnings():  # a plain scene has fewer looks than there are clusters
+            warnings.filterwarnings('ignore', 'Number of distinct clusters')
+            means = KMeans(_CLUSTERS, init=sample[:_CLUSTERS], n_init=1, max_iter=4).fit(sample)
+        clusters = unit(means.cluster_centers_)
+        similarity = points @ clusters.T
+        memberships = softmax(similarity / 0.05)
+        peaks = similarity.reshape(len(views), -1, _CLUSTERS).max(1)
         common = ramp(np.median(peaks, 0) / (peaks.max(0) + 1e-6), 0.4, 0.6)
-        return cls(features, palette, clusters, common * (change @ shares) / shares.sum(0))
+        return cls(
+            features, palette, clusters, common * (change @ memberships) / memberships.sum(0)
+        )
 
     def scene(self, view: CameraFeatures) -> Scene:
         """Compare an action's frames with one another."""
         grid = view.ends.shape[1], view.ends.shape[2]
-        coordinates, colours = self.features.project(unit(_flat(view.ends))), _colours(view)
+        coordinates, colours = (
+            self.features.project(unit(_flat(view.ends))),
+            view.colours.astype(np.float32),
+        )
         appearance = _appearance(self.features, self.colours, coordinates, colours)
         changes = _changes(coordinates, colours, grid)
         change = changes[..., 0]
-        likeness = appearance @ self.clusters.T
-        arm = ramp(softmax(likeness / 0.05) @ self.change_rates, 0.35, 0.65)
+        similarity = appearance @ self.clusters.T
+        arm = ramp(softmax(similarity / 0.05) @ self.change_rates, 0.35, 0.65)
         moved = _moved(appearance, change, arm)
         covered = arm[::-1]
         extra = [moved, covered, change * (1 - covered), arm @ blur(grid), covered @ blur(grid)]
@@ -110,8 +116,8 @@ class PatchSpace:
         descriptors = self._describe(
             coordinates.reshape(2, *grid, -1), middle, changes, moved, appearance
         )
-        descriptors['present'] = likeness.max((0, 1))
-        descriptors['came and went'] = likeness[1].max(0) - likeness[0].max(0)
+        descriptors['present'] = similarity.max((0, 1))
+        descriptors['came and went'] = similarity[1].max(0) - similarity[0].max(0)
         return Scene(grid, appearance, arm, moved, cues, descriptors)
 
     def _describe(
@@ -168,24 +174,8 @@ def _shrink(frame: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return np.tensordot(down, np.tensordot(across, frame, (1, 1)), (1, 1))
 
 
-# Random Fourier features of brightness and two colour ratios: their mean is a smooth histogram.
-# RandomState's numbers are the same in every version of NumPy.
-_WAVES = (np.random.RandomState(0).normal(size=(3, 24)) * [[1.5], [5], [5]]).astype(np.float32)
-
-
-def _colours(view: CameraFeatures) -> np.ndarray:
-    """The colours in each patch, relative to the first frame's median, which removes the light."""
-    red, green, blue = np.moveaxis(np.log(view.thumbnails.astype(np.float32) + 12), -1, 0)
-    pixels = np.stack([(red + green + blue) / 3, red - green, blue - (red + green) / 2], -1)
-    phases = (pixels - np.median(pixels[0], (0, 1))) @ _WAVES
-    waves = np.concatenate([np.cos(phases), np.sin(phases)], -1) / _WAVES.shape[1] ** 0.5
-    rows, columns = view.ends.shape[1:3]
-    shape = 2, rows, THUMBNAIL_PIXELS, columns, THUMBNAIL_PIXELS, -1
-    return _flat(waves.reshape(shape).mean(2).mean(3))
-
-
 def _appearance(
-    features: Principal, palette: Principal, coordinates: np.ndarray, colours: np.ndarray
+    features: Pca, palette: Pca, coordinates: np.ndarray, colours: np.ndarray
 ) -> np.ndarray:
     parts = features.whiten(coordinates), 0.5 * palette.whiten(palette.project(colours))
     return unit(np.concatenate(parts, -1))
@@ -211,5 +201,5 @@ def _moved(appearance: np.ndarray, change: np.ndarray, arm: np.ndarray) -> np.nd
     points = appearance.reshape(-1, appearance.shape[-1])
     alike = np.exp(np.minimum(points @ points.T, 0.7) / 0.1)
     visible = 1 - 0.8 * arm[::-1].ravel()
-    share = alike @ (change.ravel() * visible) / (alike @ visible + 0.3 * alike.diagonal())
-    return share.reshape(change.shape) * np.sqrt(change) * (1 - arm)
+    fraction = alike @ (change.ravel() * visible) / (alike @ visible + 0.3 * alike.diagonal())
+    return fraction.reshape(change.shape) * np.sqrt(change) * (1 - arm)

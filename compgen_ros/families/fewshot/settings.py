@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from compgen_ros.model.downloads import DINOV2
+
 PATCH = 14
 """Pixels along each side of a patch."""
 
@@ -12,7 +14,7 @@ PATCH = 14
 class FewshotSettings:
     """Which encoder sees how much of an action."""
 
-    encoder: str = 'facebook/dinov2-small'
+    encoder: str = DINOV2.name
     """Where it came from on huggingface.co. The model folder holds its own copy."""
     patches: int = 320
     """About this many in the first frame and in the last. The others have a quarter as many."""

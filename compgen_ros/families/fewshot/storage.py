@@ -1,4 +1,7 @@
-"""Keeps dataclasses of arrays in NumPy's .npz format, with no pickle."""
+"""Reads and writes head.npz and examples.npz, which `formats.fewshot` defines.
+
+Each index is checked against that on the way in and out, so no class changes a file unnoticed.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import json
 import types
 import typing
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,15 +20,34 @@ import numpy as np
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-
-FORMAT_VERSION = 1
+from compgen_ros.families.fewshot.features import Example
+from compgen_ros.families.fewshot.model import FewshotModel
+from compgen_ros.formats import fewshot as layout
+from compgen_ros.formats import migrations
+from compgen_ros.formats.schema import validate
 
 Stored = TypeVar('Stored')
 _hints = functools.cache(typing.get_type_hints)
 
 
-def save(path: Path, value: Any) -> None:
-    """The entry `index` is JSON that mirrors the value, with an entry's name for each array."""
+def save(folder: Path, model: FewshotModel, examples: Sequence[Example]) -> None:
+    """Write both files."""
+    _write(folder / layout.HEAD_FILE, model, layout.Model)
+    _write(folder / layout.EXAMPLES_FILE, examples, list[layout.Example])
+
+
+def load_model(folder: Path) -> FewshotModel:
+    """What captioning needs."""
+    return _read(folder / layout.HEAD_FILE, FewshotModel, layout.Model, migrations.fewshot_head)
+
+
+def load_examples(folder: Path) -> list[Example]:
+    """What teaching more needs."""
+    path, schema = folder / layout.EXAMPLES_FILE, list[layout.Example]
+    return _read(path, list[Example], schema, migrations.fewshot_examples)
+
+
+def _write(path: Path, value: Any, schema: type) -> None:
     arrays: dict[str, Any] = {}
 
     def plain(part: Any) -> Any:
@@ -34,21 +56,22 @@ def save(path: Path, value: Any) -> None:
             return name
         return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
 
-    index = json.dumps({'format': FORMAT_VERSION, 'value': value}, default=plain)
-    data = io.BytesIO()
-    np.savez(data, index=np.frombuffer(index.encode(), np.uint8), **arrays)
+    index = json.dumps({'format': layout.VERSION, 'value': value}, default=plain)
+    validate(schema, json.loads(index)['value'], f'Cannot write {path.name}')
+    np.savez(data := io.BytesIO(), index=np.frombuffer(index.encode(), np.uint8), **arrays)
     replace_file(path, data.getvalue())
 
 
-def load(path: Path, kind: type[Stored]) -> Stored:
-    """Read what `save` wrote, by the type annotations of `kind`."""
+def _read(path: Path, kind: type[Stored], schema: type, migrate: Callable[..., None]) -> Stored:
+    damage = OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, CompgenError
     try:
-        with path.open('rb') as file, np.load(file) as arrays:
-            index = json.loads(arrays['index'].tobytes())
-            if index['format'] != FORMAT_VERSION:
-                raise ValueError(f'format {index["format"]} is unknown; update compgen_ros')
-            return _build(index['value'], kind, arrays)
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        with path.open('rb') as file, np.load(file) as archive:
+            arrays = dict(archive)
+        index = json.loads(arrays['index'].tobytes())
+        migrate(index, arrays)
+        validate(schema, index['value'])
+        return _build(index['value'], kind, arrays)
+    except damage as error:
         raise CompgenError(f'Cannot read {path}: {error}') from error
 
 

@@ -33,19 +33,19 @@ class Calibration:
     def fit(cls, trials: Sequence[Trial]) -> Calibration:
         """With few trials, it stays near the cautious default."""
         cues = np.zeros((len(trials), 2, 2))
-        cues[:, 1, 0], cues[:, 1, 1] = [_log_odds(t.reading.chance) for t in trials], 1
+        cues[:, 1, 0], cues[:, 1, 1] = [_log_odds(t.reading.probability) for t in trials], 1
         right, prior = np.array([t.right for t in trials], int), np.array([cls.slope, cls.offset])
         either = np.ones((len(trials), 2), bool)
         slope, offset = fit_logit(cues, either, right, prior, np.array([0.4, 1]))
         return cls(max(float(slope), 0.1), float(offset))
 
-    def confidence(self, chance: float) -> float:
+    def confidence(self, probability: float) -> float:
         """The probability that an answer is right."""
-        return float(sigmoid(self.slope * _log_odds(chance) + self.offset))
+        return float(sigmoid(self.slope * _log_odds(probability) + self.offset))
 
 
-def _log_odds(chance: float) -> float:
-    return float(np.log((chance + 1e-3) / (1 - chance + 1e-3)))
+def _log_odds(probability: float) -> float:
+    return float(np.log((probability + 1e-3) / (1 - probability + 1e-3)))
 
 
 def assign_folds(data: TrainingSet, count: int, seed: int) -> np.ndarray:
@@ -71,8 +71,8 @@ def try_fold(data: TrainingSet, held_out: np.ndarray) -> Iterator[Trial]:
         return
     head = data.fit(np.flatnonzero(~held_out))
     for number in map(int, np.flatnonzero(held_out)):
-        example, percept = data.examples[number], data.percepts[number]
+        example, embedding = data.examples[number], data.embeddings[number]
         distances = {name: each[number : number + 1] for name, each in data.distances.items()}
-        reading = head.read(data.vocabulary, percept.scenes, distances)
+        reading = head.read(data.vocabulary, embedding.scenes, distances)
         right = (reading.sentence, reading.failed) == (example.sentence, example.failed)
         yield Trial(number, reading, right)

@@ -16,7 +16,6 @@ from compgen_ros.families.focus.augment import MARGIN, augment, recolour
 from compgen_ros.families.focus.cutouts import paste
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.unseen_pairs import masked_words
-from compgen_ros.language.slots import as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.cache import Clip
 from compgen_ros.training.clips import ClipDataset
@@ -45,7 +44,7 @@ class CropDataset(ClipDataset):
         super().__init__(clips, config)
         self._mirror, self._half_width = mirror, config.stream.inputs.size[0] / 2
         self._motions = [torch.from_numpy(clip.load('motion')) for clip in clips]
-        self._masked = masked_words(self.words, as_slots(config.vocabulary))
+        self._masked = masked_words(self.words, config.vocabulary)
         roles = enumerate(config.vocabulary.roles)
         self._colour_slots = [i for i, name in roles if name.lower() in ('colour', 'color')]
 

@@ -13,7 +13,6 @@ from compgen_ros.families.base import Family, Predictor
 from compgen_ros.families.encoder_decoder import EncoderDecoder
 from compgen_ros.families.focus import inputs
 from compgen_ros.families.focus.settings import FocusSettings
-from compgen_ros.language.slots import as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
 
@@ -29,7 +28,6 @@ class FocusFamily(Family):
     settings = FocusSettings
 
     def configure(self, config: ModelConfig, job: Job) -> ModelConfig:
-        as_slots(config.vocabulary)
         settings = config.settings(FocusSettings)
         if job.preset == 'best':  # a wider crop shows more of an object that was just missed
             settings = dataclasses.replace(settings, crop=64, enlarged=80)
@@ -52,6 +50,7 @@ class FocusPredictor(EncoderDecoder):
 
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self._settings = config.settings(FocusSettings)
+        self.looks_by_joints = bool(config.stream.inputs.joints)
         super().__init__(folder, config, runtime, threads)
 
     def load_network(self) -> SlotNetwork:

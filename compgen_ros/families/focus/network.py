@@ -14,7 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, n
 from compgen_ros.core.frames import THUMBNAIL_SCALE
 from compgen_ros.families.focus.gaze import ImageGaze, JointFeatures, JointGaze
 from compgen_ros.families.focus.settings import FocusSettings
-from compgen_ros.language.slots import MOTION
+from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, ModelConfig
 from compgen_ros.model.network import MASKED, SlotNetwork
 from compgen_ros.training.precision import run_mixed

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +24,9 @@ from compgen_ros.families.focus.gaze import JointFeatures
 from compgen_ros.families.focus.gaze_fit import fit_gaze
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.settings import FocusSettings
-from compgen_ros.model import viewpoint
 from compgen_ros.model.config import ModelConfig
-from compgen_ros.training.cache import Clip, cached_clips
+from compgen_ros.model.view import View
+from compgen_ros.training.cache import Clip, ClipCache
 from compgen_ros.training.clips import split_clips
 from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.transfer import initialise
@@ -39,7 +39,6 @@ class Prepared(NamedTuple):
 
     config: ModelConfig
     network: FocusNetwork
-    view: np.ndarray
     clips: tuple[list[Clip], list[Clip]]
 
 
@@ -49,13 +48,17 @@ def prepare(run: TrainingRun) -> Prepared:
     examples = _gaze_examples(run)
     poses = _poses(examples, len(run.config.stream.inputs.joints))
     same_arm = initialise(network, run.job, poses)
-    view, config = _describe_setup(examples, poses, run.config)
+    config = dataclasses.replace(
+        run.config,
+        joint_ranges=np.stack([poses.min(0), poses.max(0)], 1).round(3).tolist(),
+        view=View.fit([clip.load('thumbnail') for clip in examples]),
+    )
     for module in () if same_arm else network.modules():
         if isinstance(module, JointFeatures):
             module.fit(torch.from_numpy(np.concatenate([clip.load('input') for clip in examples])))
     key = network.settings, _fit_gaze_once(network, examples, run)
     clips = split_clips(run, key, functools.partial(_crops, network))
-    return Prepared(config, network, view, clips)
+    return Prepared(config, network, clips)
 
 
 def _settings(run: TrainingRun) -> FocusSettings:
@@ -69,16 +72,17 @@ def _settings(run: TrainingRun) -> FocusSettings:
 def _gaze_examples(run: TrainingRun) -> list[Clip]:
     """What the gaze learns from, out of recordings spread evenly over all."""
 
-    def extract(frames: Sequence[Frame]) -> dict[str, np.ndarray]:
+    def extract(usable: Iterable[Frame]) -> dict[str, np.ndarray]:
+        frames = list(usable)
         return {
             'input': np.array([inputs.gaze_input(frame) for frame in frames]),
             'changes': lasting_changes(frames),
-            'edges': viewpoint.edges(inputs.thumbnails(frames[0])[0]),
+            'thumbnail': inputs.thumbnails(frames[0])[0],
         }
 
     stride = max(1, sum(len(each.annotations) for each in run.training) // _GAZE_EXAMPLES)
-    sources, stream = run.training[::stride], run.config.stream
-    clips = cached_clips(sources, stream, run.cache, 'gaze', '', extract, run.job.jobs)
+    cache = ClipCache(run.cache, run.config.stream, 'changes', extract)
+    clips = cache.clips(run.training[::stride], 'finding the hand', run.job.jobs)
     if not clips:
         raise CompgenError('No labelled action has frames. Check the times in the labels.')
     return clips
@@ -89,19 +93,6 @@ def _poses(clips: Sequence[Clip], joints: int) -> np.ndarray:
     if not joints:
         return np.zeros((1, 0))
     return np.concatenate([clip.load('input')[:, :joints] for clip in clips]).astype(float)
-
-
-def _describe_setup(
-    clips: Sequence[Clip], poses: np.ndarray, config: ModelConfig
-) -> tuple[np.ndarray, ModelConfig]:
-    """Note the view and the joint ranges, by which the captioner knows another set-up."""
-    edges = np.array([clip.load('edges') for clip in clips[:: 1 + len(clips) // 500]])
-    view = edges.mean(0).astype(np.uint8)
-    least = np.quantile([viewpoint.likeness(view, each) for each in edges], 0.02)
-    ranges = np.stack([poses.min(0), poses.max(0)], 1).round(3).tolist()
-    return view, dataclasses.replace(
-        config, joint_ranges=ranges, least_likeness=round(float(least), 3)
-    )
 
 
 def _fit_gaze_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRun) -> str:
@@ -117,7 +108,8 @@ def _fit_gaze_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRu
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _crops(network: FocusNetwork, frames: Sequence[Frame]) -> dict[str, np.ndarray]:
+def _crops(network: FocusNetwork, usable: Iterable[Frame]) -> dict[str, np.ndarray]:
+    frames = list(usable)
     gazes = network.gaze(torch.from_numpy(np.array([inputs.gaze_input(f) for f in frames]))).numpy()
     side = network.settings.crop + 2 * MARGIN
     return {

@@ -15,7 +15,8 @@ from compgen_ros.families.focus.motion_fit import fit_motion
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.outcome_fit import fit_outcomes
 from compgen_ros.families.focus.prepare import prepare
-from compgen_ros.model.viewpoint import save_view
+from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.training.loop import Loop
 from compgen_ros.training.recipe import Recipe
 from compgen_ros.training.run import TrainingRun
@@ -63,9 +64,11 @@ class FocusRecipe(Recipe):
 
 def train(run: TrainingRun) -> None:
     """Train, and write the model folder."""
+    torch.manual_seed(run.job.seed)
     with run.group.leader_first():
-        config, network, view, parts = prepare(run)
-        training, validation = (CropDataset(clips, config, run.job.mirror) for clips in parts)
+        config, network, parts = prepare(run)
+        mirror = _may_mirror(config.vocabulary) if run.job.mirror is None else run.job.mirror
+        training, validation = (CropDataset(clips, config, mirror) for clips in parts)
         fit_motion(network, training, validation, run.job.seed)
         loop = Loop(run, FocusRecipe(network, training, validation))
     loop.fit()
@@ -74,8 +77,13 @@ def train(run: TrainingRun) -> None:
         if network.settings.failures:
             fit_outcomes(network, training, validation, run.job.seed)
             result = _shift_nothing(network, loop.validate().balanced())
-        save_view(run.job.out, view)
         loop.save(config.with_settings(network.settings), result)
+
+
+def _may_mirror(vocabulary: Vocabulary) -> bool:
+    """Only the simulator's words are known to hold in a mirror, unlike "left shoe"."""
+    known, used = (set().union(*each.roles.values()) for each in (PAPER_VOCABULARY, vocabulary))
+    return used <= known
 
 
 @torch.no_grad()

@@ -7,10 +7,10 @@ rule out shapes by their colour. So the loss passes over a word that would make 
 import torch
 from torch import Tensor
 
-from compgen_ros.language.slots import APPEARANCE, SlotVocabulary
+from compgen_ros.language.vocabulary import APPEARANCE, Vocabulary
 
 
-def masked_words(words: Tensor, vocabulary: SlotVocabulary) -> Tensor:
+def masked_words(words: Tensor, vocabulary: Vocabulary) -> Tensor:
     """For sentences as indices (N, slots), the words that their loss leaves out, (N, all words).
 
     A slot has none unless most of its words remain as rivals, since a word is learned only from

@@ -44,8 +44,7 @@ def import_checkpoint(path: Path, out: Path, name: str, pad: bool, pretrained: b
     with torch.no_grad():
         zeros = network.mean.expand(1, *config.stream.inputs.size[::-1], 3)
         network.blank[..., : network.settings.image_features] = network.encode(zeros)
-    save_model(out, config, network)
-    (out / 'README.md').write_text(f'# {out.name}\n\nImported from the checkpoint `{path.name}`.\n')
+    save_model(out, config, network, "It was imported from a checkpoint of the authors' code.")
 
 
 def _read(path: Path) -> dict[str, Tensor]:

@@ -12,7 +12,6 @@ from compgen_ros.core.frames import Frame
 from compgen_ros.families.base import Family, Predictor
 from compgen_ros.families.encoder_decoder import EncoderDecoder
 from compgen_ros.families.paper.settings import PaperSettings
-from compgen_ros.language.slots import as_slots
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
 
@@ -24,13 +23,18 @@ if TYPE_CHECKING:
 class PaperFamily(Family):
     """The published model. It has no word for `nothing`, so it captions every motion."""
 
-    name = 'paper'
     settings = PaperSettings
     scores_on_gpu = True
 
+    def __init__(self, name: str = 'paper', **defaults: object) -> None:
+        """A variant has its own name, and other defaults for some settings."""
+        self.name, self._defaults = name, defaults
+
     def configure(self, config: ModelConfig, job: Job) -> ModelConfig:
-        as_slots(config.vocabulary)
-        return config.with_settings(dataclasses.replace(config.settings(PaperSettings), pad=False))
+        config = dataclasses.replace(
+            config, network={**self._defaults, **config.network, 'pad': False}
+        )
+        return config.with_settings(config.settings(PaperSettings))
 
     def train(self, run: TrainingRun) -> None:
         from compgen_ros.families.paper.recipe import train

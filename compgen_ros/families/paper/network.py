@@ -11,12 +11,13 @@ import torchvision
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from compgen_ros.families.paper.settings import PaperSettings
+from compgen_ros.families.paper.settings import STAGES, PaperSettings
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.network import MASKED, SlotNetwork, pool_halves
 from compgen_ros.training.precision import run_mixed
 
 _STEM = 4  # ResNet18's layers before its first stage
+_POOLED = 2 * 512
 
 
 class PaperNetwork(SlotNetwork):
@@ -25,6 +26,8 @@ class PaperNetwork(SlotNetwork):
     resnet: nn.Sequential
     std: Tensor
     blank: Tensor
+    centre: Tensor
+    spread: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
@@ -36,20 +39,31 @@ class PaperNetwork(SlotNetwork):
         self.resnet = nn.Sequential(OrderedDict(layers))
         self._first_trained = _STEM + settings.frozen_stages if settings.frozen_stages else 0
         self.resnet[: self._first_trained].requires_grad_(False)
-        self.fc = nn.Linear(2 * 512, settings.image_features)
+        self.fc = nn.Linear(_POOLED, settings.image_features)
         inputs = settings.image_features + self.joints
         self.encoder = nn.LSTM(inputs, settings.hidden, batch_first=True)
-        self.decoder = nn.LSTM(sum(sizes), settings.hidden, batch_first=True)
+        if settings.decoder:
+            self.decoder = nn.LSTM(sum(sizes), settings.hidden, batch_first=True)
         self.words = nn.Linear(settings.hidden, sum(sizes))
         self.register_buffer('mean', 255 * torch.tensor(settings.mean))
         self.register_buffer('std', 255 * torch.tensor(settings.std))
         # With `pad`: the encoder's input for a frame that is all zeros after normalisation.
         self.register_buffer('blank', torch.zeros(1, 1, inputs))
+        self.all_frozen = settings.frozen_stages == STAGES
+        if self.all_frozen:
+            self.register_buffer('centre', torch.zeros(_POOLED))
+            self.register_buffer('spread', torch.ones(_POOLED))
+
+    def standardise_to(self, pooled: Tensor) -> None:
+        """Frames of one scene differ little if all stages are frozen, so that is scaled up."""
+        spread = pooled.std(0)
+        self.centre.copy_(pooled.mean(0))
+        self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
 
     @torch.no_grad()
     def amplify(self) -> None:
         """With torch's first weights, little of a small object reaches the last word at first."""
-        for lstm in self.encoder, self.decoder:
+        for lstm in (each for each in self.children() if isinstance(each, nn.LSTM)):
             lstm.get_parameter('bias_ih_l0').chunk(4)[1].add_(2)  # the forget gates
         self.fc.weight.mul_(4)
         self.encoder.get_parameter('weight_ih_l0').mul_(2)
@@ -64,16 +78,21 @@ class PaperNetwork(SlotNetwork):
         return self._features(self.frozen_maps(images))
 
     def frozen_maps(self, images: Tensor) -> Tensor:
-        """What the frozen stages make of frames, (N, channels, rows, columns)."""
+        """What the frozen stages make of frames, (N, channels, rows, columns), or all pooled."""
         normalised = ((images.float() - self.mean) / self.std).permute(0, 3, 1, 2)
-        return self.resnet[: self._first_trained](normalised)
+        maps = self.resnet[: self._first_trained](normalised)
+        return pool_halves(maps) if self.all_frozen else maps
 
     def _features(self, maps: Tensor) -> Tensor:
+        if self.all_frozen:
+            return self.fc((maps - self.centre) / self.spread)
         trained = self.resnet[self._first_trained :].train(self.training)
         return self.fc(pool_halves(run_mixed(trained, maps)))
 
     def _run_decoder(self, state: tuple[Tensor, Tensor]) -> Tensor:
         """Logits over all words at each step, (B, slots, words)."""
+        if not self.settings.decoder:
+            return self.words(state[0][0])[:, None].expand(-1, len(self.bounds) - 1, -1)
         previous = state[0].new_zeros(state[0].shape[1], 1, self.bounds[-1])
         steps = []
         for _ in self.bounds[1:]:
@@ -105,6 +124,9 @@ class PaperNetwork(SlotNetwork):
         inputs = torch.cat([features, motion[..., : self.joints]], -1)
         packed = nn.utils.rnn.pack_padded_sequence(inputs, valid.sum(1).long().cpu(), True, False)
         steps = self._run_decoder(self.encoder(packed)[1]).float()
+        if not self.settings.decoder:  # a word then competes only with those of its own slot
+            slots = zip(steps[:, 0].split(self.vocabulary.sizes, 1), words.T, strict=True)
+            return torch.stack([cross_entropy(*slot) for slot in slots]).sum(), self._by_slot(steps)
         targets = words + words.new_tensor(self.bounds[:-1])
         loss = cross_entropy(steps.transpose(1, 2), targets) * words.shape[1]
         return loss, self._by_slot(steps)

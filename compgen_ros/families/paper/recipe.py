@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -43,19 +43,25 @@ class PaperRecipe(Recipe):
 
 def train(run: TrainingRun) -> None:
     """Train, and write the model folder."""
+    torch.manual_seed(run.job.seed)
     with run.group.leader_first():
         network = PaperNetwork(run.config).eval()
         if network.settings.short_run:
             network.amplify()
         initialise(network, run.job)
         frozen = network.settings.frozen_stages > 0
+        key = network.settings, frozen and network.resnet_digest()
+        network.resnet.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         parts = split_clips(
             run,
-            (network.settings, frozen and network.resnet_digest()),
+            key,
             functools.partial(_chosen_frames, network.to(run.group.device)),
             keep=lambda label: label.sentence != NOTHING,
             uses_gpu=frozen and run.group.device.type == 'cuda',
         )
+        if network.all_frozen and not run.job.start_from:
+            pooled = np.concatenate([clip.load('images') for clip in parts[0]])
+            network.standardise_to(torch.from_numpy(pooled))
         training, validation = (FrameDataset(part, run.config) for part in parts)
         recipe = PaperRecipe(network, training, validation)
         if training.hold_on(run.group.device):
@@ -68,12 +74,13 @@ def train(run: TrainingRun) -> None:
 
 
 @torch.no_grad()
-def _chosen_frames(network: PaperNetwork, frames: Sequence[Frame]) -> dict[str, np.ndarray]:
-    settings = network.settings
+def _chosen_frames(network: PaperNetwork, usable: Iterable[Frame]) -> dict[str, np.ndarray]:
+    settings, frames = network.settings, list(usable)
     frames = [frames[i] for i in settings.choose(len(frames))]
     images = np.array([settings.pixels(frame) for frame in frames])
     if settings.frozen_stages:
-        with torch.autocast('cpu', torch.bfloat16, enabled=has_bfloat16()):
+        rounded = not network.all_frozen  # standardising would scale the rounding up too
+        with torch.autocast('cpu', torch.bfloat16, enabled=rounded and has_bfloat16()):
             maps = network.frozen_maps(torch.from_numpy(images).to(network.mean.device))
-        images = maps.half().cpu().numpy()
+        images = (maps.half() if rounded else maps).cpu().numpy()
     return {'images': images, 'motion': np.array([frame.state for frame in frames])}

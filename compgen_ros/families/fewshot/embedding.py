@@ -13,7 +13,7 @@ from compgen_ros.families.fewshot.scenes import PatchSpace, Scene
 
 
 @dataclass(frozen=True)
-class Percept:
+class Embedding:
     """An action as the head takes it."""
 
     features: ActionFeatures
@@ -28,19 +28,19 @@ class Percept:
 
 
 @dataclass(frozen=True)
-class Perception:
+class Embedder:
     """A patch space for each camera."""
 
     spaces: tuple[PatchSpace, ...]
 
     @classmethod
-    def fit(cls, actions: Sequence[ActionFeatures], seed: int) -> Perception:
+    def fit(cls, actions: Sequence[ActionFeatures], seed: int) -> Embedder:
         """From a sample of the actions."""
         rng = np.random.default_rng(seed)
         cameras = zip(*(action.cameras for action in actions), strict=True)
         return cls(tuple(PatchSpace.fit(views, rng) for views in cameras))
 
-    def perceive(self, features: ActionFeatures) -> Percept:
+    def embed(self, features: ActionFeatures) -> Embedding:
         """Compare an action's frames with one another."""
         pairs = zip(self.spaces, features.cameras, strict=True)
-        return Percept(features, tuple(space.scene(view) for space, view in pairs))
+        return Embedding(features, tuple(space.scene(view) for space, view in pairs))
