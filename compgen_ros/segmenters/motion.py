@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from compgen_ros.core.frames import JointState
+from compgen_ros.sources.repair.units import WHEEL
 
 Sample = tuple[float, bool]
 """A state's time, and whether the arm had moved."""
@@ -17,7 +19,8 @@ _HUNT = 4  # the furthest that a hunting servo strays, in thresholds
 _NOISE_MARGIN = 1.3
 _NOISE_DECAY = 0.998
 _SHORT_TRAVEL = 0.1  # a joint that stays this close to zero may be a gripper, in metres
-_FINE = 0.135  # its share of the threshold: 2 mm, which is above one tick of a 12-bit encoder
+_FINE = 0.135  # its fraction of the threshold: 2 mm, which is above one tick of a 12-bit encoder
+_STROKE = 2.5  # of those that a gripper covers within a second, and a creeping joint does not
 
 
 class JointMotion:
@@ -27,12 +30,15 @@ class JointMotion:
     or returns. Only the first two are motion. Each state is judged once, in order.
     """
 
-    def __init__(self, threshold: float) -> None:
+    def __init__(self, names: Sequence[str], threshold: float) -> None:
         self._threshold = threshold
         self._recent: deque[np.ndarray] = deque(maxlen=6)
         self._held: deque[JointState] = deque()
-        self._anchor = self._left = self._noise = self._reach = self._limits = np.empty(0)
-        self._grippers = self._suspects = np.empty(0, bool)
+        self._anchor = self._left = self._limits = np.empty(0)
+        self._noise = np.zeros(len(names))
+        self._reach = np.array([math.inf if WHEEL.search(name) else 0 for name in names], float)
+        self._grippers, self._suspects = np.zeros((2, len(names)), bool)
+        self._set_limits()
         self._heading = np.empty(0)
         """1 or -1 for each joint that has kept going since the last motion, and otherwise 0."""
 
@@ -60,7 +66,8 @@ class JointMotion:
             self._forget_suspects()
             return samples
         if time - first >= patience - 1e-6:
-            self._grippers = self._grippers | (self._suspects & out)
+            stroke = np.abs(self._held[-1].joints - self._held[0].joints)
+            self._grippers |= self._suspects & (stroke > _STROKE * _FINE * self._threshold)
             return samples + self.flush()
         far = (away > _HUNT * np.maximum(self._limits, self._threshold)).any()
         # Servos hunt each by itself, so two that leave together and stay out are moving.
@@ -84,10 +91,6 @@ class JointMotion:
     def _begin(self, joints: np.ndarray) -> None:
         self._anchor, self._left = joints, np.full(len(joints), math.inf)
         self._heading = np.zeros(len(joints))
-        if len(self._noise) != len(joints):
-            self._noise, self._reach = np.zeros((2, len(joints)))
-            self._grippers, self._suspects = np.zeros((2, len(joints)), bool)
-            self._set_limits()
 
     def _judge(self, state: JointState) -> Sample:
         shift = state.joints - self._anchor

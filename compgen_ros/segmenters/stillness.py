@@ -32,7 +32,7 @@ class StillnessSegmenter(Segmenter):
         self._signs = 0
         self._time: float | None = None
         self._not_before = -float('inf')
-        self._motion = JointMotion(self.settings.joint_threshold)
+        self._motion = JointMotion(settings.inputs.joints, self.settings.joint_threshold)
         self._latest = -float('inf')
         self._thumbnail: np.ndarray | None = None
 

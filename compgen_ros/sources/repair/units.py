@@ -18,7 +18,7 @@ _MOST_RADIANS, _MOST_DEGREES = 2 * math.tau, 720
 _TOO_FAST = 12.0  # rad/s
 _PERIOD = 0.1  # between looks at a publisher's positions
 _MOST_PUBLISHERS = 100
-_WHEEL = re.compile('wheel', re.IGNORECASE)
+WHEEL = re.compile('wheel', re.IGNORECASE)
 _GRIPPER = re.compile('grip|finger|jaw|claw', re.IGNORECASE)
 
 Positions = dict[str, float]
@@ -29,8 +29,8 @@ def _guess(reach: Mapping[str, float]) -> tuple[dict[str, float], float]:
 
     A wheel may turn for ever, and a gripper often counts to 100 beside an arm in radians.
     """
-    large = {n: r for n, r in reach.items() if r > _MOST_RADIANS and not _WHEEL.search(n)}
-    arm = [r for n, r in reach.items() if r and not (_WHEEL.search(n) or _GRIPPER.search(n))]
+    large = {n: r for n, r in reach.items() if r > _MOST_RADIANS and not WHEEL.search(n)}
+    arm = [r for n, r in reach.items() if r and not (WHEEL.search(n) or _GRIPPER.search(n))]
     votes = [r for r in arm if r > _MOST_RADIANS]
 
     def scale(value: float) -> float:
