@@ -21,6 +21,7 @@ class TrackedSegment:
     closed: bool = False
     dropped: bool = False
     aborted: bool = False
+    fault: str = ''
 
     def drop(self, reason: str, notices: Notices) -> None:
         """Give the action up, and say why."""

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from compgen_ros.core.frames import CameraImage, JointState
-from compgen_ros.core.spans import Span
+from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
 
 
@@ -32,4 +32,5 @@ class GivenSegmenter(Segmenter):
     def _reach(self, time: float) -> None:
         while self._spans and self._spans[0].start <= time:
             span = self._spans.popleft()
-            self.segments.append(TrackedSegment(span.start, span.end, closed=True))
+            fault = span.fault if isinstance(span, Segment) else ''
+            self.segments.append(TrackedSegment(span.start, span.end, closed=True, fault=fault))

@@ -13,9 +13,8 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.base import Segmenter
 from compgen_ros.segmenters.stream import Event, SegmentStream
+from compgen_ros.segmenters.whole import whole_segments
 from compgen_ros.sources.base import Source
-
-_LONGEST_WHOLE = 120.0  # seconds; a longer recording with no action in it is cut evenly
 
 
 def replay(
@@ -30,35 +29,12 @@ def replay(
 
     Without `images`, only the segments come out, which is much faster. Faults become the
     source's warnings, unless `quiet`. A video or an episode ends its last action, and is itself
-    the action if it is short enough for the settings, or if none is found in it.
+    the action if it is short enough for the settings.
     """
-    notices, duration = notices or Notices(), source.duration
-    if spans is not None or duration is None:
-        yield from _replay(source, settings, spans, images, notices, quiet)
-        return
-    found = False
-    if duration > settings.detection.whole_up_to:
-        for event in _replay(source, settings, None, images, notices, quiet):
-            found |= isinstance(event, Segment) and not event.dropped
-            yield event
-    if not found:
-        count = (
-            1
-            if duration <= settings.detection.whole_up_to
-            else math.ceil(duration / _LONGEST_WHOLE)
-        )
-        parts = [Segment(duration * i / count, duration * (i + 1) / count, 0) for i in range(count)]
-        yield from _replay(source, settings, parts, images, notices, quiet)
-
-
-def _replay(
-    source: Source,
-    settings: StreamSettings,
-    spans: Iterable[Span] | Segmenter | None,
-    images: bool,
-    notices: Notices,
-    quiet: bool,
-) -> Iterator[Event]:
+    notices, duration, limit = notices or Notices(), source.duration, settings.detection.whole_up_to
+    if spans is None and duration is not None and duration <= limit:
+        vouched = limit == math.inf or source.episode is not None  # by the user, or by its dataset
+        spans = [Segment(0, duration, 0)] if vouched else whole_segments(source, duration, settings)
     stream = SegmentStream(settings, notices, spans)
     wanted = {
         ImageObservation: images or stream.segmenter.needs_images or not settings.inputs.joints,
@@ -71,15 +47,24 @@ def _replay(
             f'The model sees the cameras {", ".join(c.name for c in settings.inputs.cameras)}, but '
             f'{source.name} gives only {", ".join(source.cameras)}. Name each with --camera.'
         )
-    for observation in source.observations([kind for kind in wanted if wanted[kind]]):
-        yield from stream.add(observation)
-    if source.duration is not None:
-        yield from stream.finish_now()
-    yield from stream.close()
+    found = False
+    for event in _events(stream, source, [kind for kind in wanted if wanted[kind]]):
+        found |= isinstance(event, Segment) and not event.dropped
+        yield event
+    if spans is None and duration is not None and not found:
+        notices.report('no action', 'No action was found. If all of it is one, give --whole.')
     for text in () if quiet else notices.recent().values():
         source.warnings.add(f'{source.name}: {text}')
     if problem := stream.merger.explain_missing():
         raise CompgenError(f'{source.name}: {problem}'.replace('the joints parameter', '--joints'))
+
+
+def _events(stream: SegmentStream, source: Source, kinds: list[type]) -> Iterator[Event]:
+    for observation in source.observations(kinds):
+        yield from stream.add(observation)
+    if source.duration is not None:
+        yield from stream.finish_now()
+    yield from stream.close()
 
 
 def find_segments(

@@ -25,7 +25,6 @@ from compgen_ros.segmenters.given import GivenSegmenter
 from compgen_ros.segmenters.instructions import Instructions
 from compgen_ros.segmenters.registry import SEGMENTERS
 from compgen_ros.sources.repair.chain import Restart, StreamRepair
-from compgen_ros.sources.repair.hold import JointHold
 from compgen_ros.sources.repair.joints import STATE_PERIOD
 
 _PATIENCE = 3.0  # seconds by which one stream may lag behind the other
@@ -90,11 +89,6 @@ class SegmentStream:
                 self.segmenter.add_image(item)
         return events + self._advance() if item else events
 
-    @property
-    def rests(self) -> JointHold:
-        """The step that knows whether the joints' silence is to be expected."""
-        return self.repair.hold
-
     def peek(self) -> Frame | None:
         """The latest frame, whether or not it is part of an action."""
         if self.latest is None or (self.settings.inputs.joints and not self.repair.states):
@@ -154,8 +148,9 @@ class SegmentStream:
                     self._frames,
                     action.dropped,
                     self._shift,
-                    aborted=action.aborted,
-                    instruction=self._instructions.take(action),
+                    action.fault,
+                    action.aborted,
+                    self._instructions.take(action),
                 )
             )
             actions.popleft()

@@ -11,10 +11,9 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from compgen_ros.core.action import FAILED, SUCCEEDED, Action
+from compgen_ros.core.action import Action
 from compgen_ros.core.defaults import JPEG_QUALITY
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.language.vocabulary import normalise
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
@@ -156,18 +155,3 @@ def label_info(label: Action) -> bytes:
     values = {'start': f'{label.start:.6f}', 'end': f'{label.end:.6f}', 'note': label.note}
     values |= {'outcome': label.outcome, 'attempted': label.attempted}
     return diagnostics(label.end, [('label', OK, label.sentence, values)])
-
-
-def read_label_info(message: Any) -> list[Action]:
-    """The annotations in a message on `label_info` or `caption_info`."""
-    labels = []
-    for status in message.status:
-        values = {pair.key: pair.value for pair in status.values}
-        try:
-            start, end = float(values['start']), float(values['end'])
-        except (KeyError, ValueError) as error:
-            raise CompgenError(f'the label "{status.message}" lacks a start or an end') from error
-        note, sentence = values.get('note', ''), values.get('attempted') or status.message
-        outcome = FAILED if FAILED in (values.get('outcome'), note) else SUCCEEDED
-        labels.append(Action(start, end, normalise(sentence), outcome, note=note))
-    return labels

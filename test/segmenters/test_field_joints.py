@@ -1,11 +1,17 @@
 """Joint states and stamps as real drivers send them."""
 
+import dataclasses
 import math
 import random
 
 import numpy as np
 import pytest
 from helpers import Feed, image, joints, ramp, times
+
+from compgen_ros.core.observations import JointObservation
+from compgen_ros.core.settings import Mounting
+from compgen_ros.segmenters.stream import SegmentStream
+from compgen_ros.sources.repair.units import recorded_scales
 
 NAMES = 'abc'
 SPANS = [(2, 4), (5, 7.5), (10.5, 12)]
@@ -30,8 +36,21 @@ def picture(stamp, now):
     return image(stamp, np.round(100 * arm(now) + 30).astype(np.uint8).tolist())
 
 
-def run(states=lambda now: [state(now, arm(now))], camera=lambda now: now, names=NAMES, late=0):
+def mounted(names, **mounting):
     feed = Feed(names)
+    settings = dataclasses.replace(feed.stream.settings, mounting=Mounting(**mounting))
+    feed.stream = SegmentStream(settings, feed.notices)
+    return feed
+
+
+def run(
+    states=lambda now: [state(now, arm(now))],
+    camera=lambda now: now,
+    names=NAMES,
+    late=0,
+    **mounting,
+):
+    feed = mounted(names, **mounting)
     for step, now in enumerate(times(1, 14, 20)):
         for message in states(now):
             feed.joints(message, now)
@@ -139,6 +158,79 @@ def test_degrees_that_begin_at_zero_and_ticks_are_named():
     ticks = run(lambda now: [state(now, 2048 + 652 * arm(now))])
     assert is_clean(ticks) and 'are servo ticks' in ticks.said
     assert not Feed(['a']).play(lambda now: 30 + ramp(now)).said
+
+
+@pytest.mark.parametrize('name', ['gripper', 'motor_4'])
+def test_a_gripper_in_percent_leaves_the_arm_in_radians(name):
+    def states(now):
+        opening = {name: 100 * ramp(now, 2.5, 3.5)}
+        return [joints(now, **dict(zip(NAMES, arm(now), strict=True)), **opening)]
+
+    feed = run(states, names=[*NAMES, name])
+    assert is_clean(feed)
+    assert pictures_fit(feed, 4.5)
+    assert f'The positions of {name} are degrees or percentages' in feed.said
+
+
+@pytest.mark.parametrize(('units', 'factor'), [('percent', 100), ('degrees', 180 / math.pi)])
+def test_given_units_are_not_guessed(units, factor):
+    feed = run(lambda now: [state(now, factor * arm(now))], units=units)
+    assert is_clean(feed) and pictures_fit(feed)
+    assert not feed.said
+
+
+@pytest.mark.parametrize(('units', 'position'), [('auto', math.radians(5)), ('radians', 5)])
+def test_a_recording_s_units_hold_unless_they_are_overridden(units, position):
+    feed = mounted('a', units=units)
+    scales = recorded_scales('a', np.array([[5], [90], [90]]))
+    for now in times(1, 2, 20):
+        feed.stream.add(JointObservation(now, now, ['a'], [5], scales))
+    assert feed.stream.repair.states[-1].joints == pytest.approx([position])
+    assert ('--units' in feed.said) == (units == 'auto')
+
+
+def test_a_recording_s_units_are_judged_by_the_whole_arm():
+    degree = math.pi / 180
+
+    def scales(*reach):
+        return recorded_scales('abcd', np.array([[0] * 4, reach]))
+
+    assert scales(90, -40, 2, 1) == pytest.approx([degree] * 3 + [1])
+    assert scales(3, -1, 2, 100) == pytest.approx([1, 1, 1, degree])
+    assert scales(3000, 900, 2000, 30) == pytest.approx([math.tau / 4096] * 4)
+
+
+@pytest.mark.parametrize(
+    ('names', 'speed', 'noise'), [('wxyz', 0.003, 0), (['wheel_l', 'wheel_r'], 0.008, 3e-4)]
+)
+def test_wheels_that_creep_are_no_action(names, speed, noise):
+    feed, rng = Feed(['a', *names]), np.random.default_rng(0)
+    for now in times(1, 14, 20):
+        turned = speed * now * np.array([1, -0.9, 0.8, 1.1]) + rng.normal(0, noise, 4)
+        turned = turned if noise else np.round(turned / 0.004) * 0.004
+        feed.joints(joints(now, a=0.7, **dict(zip(names, turned, strict=False))), now)
+    assert not feed.events
+
+
+def test_the_clock_can_be_chosen():
+    believed = run(camera=lambda now: now + 0.9, clock='stamps')
+    assert not pictures_fit(believed) and not believed.said
+    slow = run(lambda now: [state(now / 3, arm(now))], lambda now: now / 3, clock='arrival')
+    assert is_clean(slow) and pictures_fit(slow)
+    assert not slow.said
+
+
+@pytest.mark.parametrize('slowness', [4, 30])
+@pytest.mark.parametrize('camera_first', [False, True])
+def test_a_slow_simulator_keeps_its_stamps(slowness, camera_first):
+    feed = Feed(NAMES)
+    for step, now in enumerate(times(1, 14, 20)):
+        sent = [(feed.joints, state(now, arm(now)))]
+        sent += [(feed.image, picture(now, now))] * (step % 4 == 0)
+        for add, message in sent[:: -1 if camera_first else 1]:
+            add(message, 1e9 + slowness * now)
+    assert is_clean(feed) and pictures_fit(feed)
+    assert not feed.said
 
 
 @pytest.mark.parametrize('stray', [(0, 0, 0), (0, 1.6, 0.4)])

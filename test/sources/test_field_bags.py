@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import header, ramp, times
+from helpers import goal_status, header, ramp, times
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.writer import Writer as McapWriter
@@ -17,7 +17,7 @@ from rosbags.rosbag2 import Writer
 from compgen_ros.core.errors import BadImageError, CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import Inputs, StreamSettings
+from compgen_ros.core.settings import Detection, Inputs, StreamSettings
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources import messages
 from compgen_ros.sources.base import Selection
@@ -150,6 +150,48 @@ def test_joints_on_several_topics_are_merged_and_two_arms_need_a_choice(tmp_path
     assert chosen.joint_names() == ('a', 'b', 'g')
 
 
+def test_two_arms_with_the_same_names_are_told_apart_by_their_topics(tmp_path):
+    still = [
+        ('/left/joint_states', messages.JOINT_STATE, now, messages.joint_state(now, 'ab', [2, 2]))
+        for now in times(1, 7, 20)
+    ]
+    both = Selection(joints='/left/joint_states,/right/joint_states')
+    source = write(tmp_path / 'bag', still + arm('/right/joint_states') + camera(), both)
+    assert source.joint_names() == ('left/a', 'left/b', 'right/a', 'right/b')
+    assert actions(source, source.joint_names()) == ONE_ACTION
+    assert not source.warnings
+
+
+def test_a_topic_of_goals_gives_way_to_the_one_that_measures(tmp_path):
+    source = write(tmp_path / 'bag', arm()[::50] + arm('/measured') + camera())
+    assert actions(source) == ONE_ACTION
+    assert 'so /measured is read' in source.warnings[0]
+
+
+def test_a_camera_topic_that_cannot_be_decoded_never_wins(tmp_path):
+    packed = [
+        ('/cam/zstd', messages.COMPRESSED_IMAGE, t, messages.compressed_image(header(t), '', b'z'))
+        for t in times(1, 7, 10)
+    ]
+    for number, topic in enumerate(['/cam/compressed', '/other']):
+        assert write(tmp_path / str(number), packed + camera(topic, 'jpeg')).cameras == (topic,)
+
+
+def test_a_recorded_instruction_goes_to_the_next_action(tmp_path):
+    source = write(tmp_path / 'bag', arm() + strings('/instruction', 'wave the flag'))
+    [action] = find_segments(source, StreamSettings(Inputs(('a', 'b'))))
+    assert action.instruction == 'wave the flag'
+    assert not source.label_topics()
+
+
+@pytest.mark.parametrize(('code', 'aborted'), [(4, False), (5, True), (6, True)])
+def test_an_aborted_or_cancelled_goal_marks_its_action(tmp_path, code, aborted):
+    goal = [('/move/_action/status', *goal_status(*each)) for each in [(2, 2.9), (code, 5.2)]]
+    settings = StreamSettings(Inputs(('a', 'b')), Detection('action'))
+    [action] = find_segments(write(tmp_path / 'bag', arm() + goal), settings)
+    assert action.aborted == aborted
+
+
 @pytest.mark.parametrize(
     ('topic', 'texts', 'taken'),
     [
@@ -158,6 +200,7 @@ def test_joints_on_several_topics_are_merged_and_two_arms_need_a_choice(tmp_path
         ('/arm_status', ['arm is ready', 'arm is busy'], False),
         ('/heartbeat', ['all is well'] * 4, False),
         ('/caption_failed', ['pushed left red cup'], False),
+        ('/caption_partial', ['pushed left red cup'], False),
         ('/my_labels', ['wave'], True),
         ('/said', ['pushed left red cup', 'nothing'], True),
     ],

@@ -149,6 +149,21 @@ def test_video_in_each_message_type(tmp_path, kind, codec):
     assert not source.warnings
 
 
+@pytest.mark.parametrize(
+    ('encoding', 'colour'), [('mono8', (90, 90, 90)), ('bayer_rggb8', (200, 90, 30))]
+)
+def test_mono_and_bayer_video_is_in_the_luma_plane(encoding, colour):
+    planes = np.zeros((96, 96), np.uint8)
+    planes[:64] = np.tile([colour[:2], colour[1:]], (32, 48))
+    encoder = av.CodecContext.create('libx264', 'w')
+    encoder.width, encoder.height, encoder.pix_fmt = 96, 64, 'yuv420p'
+    encoder.time_base, encoder.options = Fraction(1, 5), {'crf': '8', 'tune': 'zerolatency'}
+    [packet] = encoder.encode(av.VideoFrame.from_ndarray(planes, 'yuv420p'))
+    kind, data = f'h264;yuv420p;{encoding};{encoding}', np.frombuffer(bytes(packet), np.uint8)
+    [seen] = CameraReader(Notices()).read(video_message(messages.FFMPEG_PACKET, kind, 0, data), 1)
+    assert seen.decode().mean((0, 1)) == pytest.approx(colour, abs=3)
+
+
 @pytest.mark.parametrize('codec', ['h264', 'h265'])
 def test_pictures_that_leave_the_decoder_late_keep_their_stamps(tmp_path, codec):
     source = recorded(tmp_path, messages.FFMPEG_PACKET, codec, packets(codec, b_frames=True))
