@@ -11,7 +11,6 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from compgen_ros.core.action import Action
 from compgen_ros.core.defaults import JPEG_QUALITY
 from compgen_ros.core.errors import CompgenError
 
@@ -148,10 +147,3 @@ def diagnostics(seconds: float, statuses: Sequence[Status]) -> bytes:
             _new('diagnostic_msgs/msg/DiagnosticStatus', level, name, message, '', pairs)
         )
     return _serialise(DIAGNOSTICS, _header(seconds), entries)
-
-
-def label_info(label: Action) -> bytes:
-    """The message on `label_info` for an annotation."""
-    values = {'start': f'{label.start:.6f}', 'end': f'{label.end:.6f}', 'note': label.note}
-    values |= {'outcome': label.outcome, 'attempted': label.attempted}
-    return diagnostics(label.end, [('label', OK, label.sentence, values)])
