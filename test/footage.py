@@ -1,13 +1,18 @@
 """Small videos and LeRobot datasets, whose every picture and joint position is known."""
 
+import contextlib
 import io
+import itertools
 import json
+from fractions import Fraction
 
 import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
+
+from compgen_ros.core.observations import ImageObservation
 
 FPS = 10
 CAMERAS = ('observation.images.front', 'observation.images.wrist')
@@ -25,18 +30,42 @@ def number_of(rgb):
     return round((rgb[:8].mean() - 20) / 4)
 
 
-def write_video(path, pictures, codec='libx264', rotation=0):
+def write_video(path, pictures, codec='libx264', numbers=None, rate=FPS, muxer=None, **options):
+    """A picture, which may be a ready frame, is shown at its number divided by the rate."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    options = {'g': '8', 'qmax': '2'} if codec == 'mpeg4' else {'g': '8'}
-    with av.open(str(path), 'w') as container:
-        stream = container.add_stream(codec, FPS, options=options, width=64, height=48)
-        stream.pix_fmt = 'yuvj420p' if codec == 'mjpeg' else 'yuv420p'
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for rgb in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, 'rgb24')))
+    options = {'g': '8', **({'qmax': '2'} if codec == 'mpeg4' else {}), **options}
+    with av.open(str(path), 'w', options=muxer) as container:
+        stream = container.add_stream(codec, rate, options=options, width=64, height=48)
+        stream.pix_fmt, stream.thread_count = 'yuvj420p' if codec == 'mjpeg' else 'yuv420p', 1
+        for number, frame in zip(numbers or itertools.count(), pictures, strict=False):
+            if isinstance(frame, np.ndarray):
+                frame = av.VideoFrame.from_ndarray(frame, 'rgb24')
+            frame.pts, frame.time_base = number, Fraction(1, rate)
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def seen(source, *window):
+    """The time and the number of each of the first camera's pictures."""
+    images = source.observations([ImageObservation], *window)
+    return [(round(i.stamp, 3), number_of(i.decode())) for i in images if i.camera == 0]
+
+
+def edit_table(path, change):
+    """Replace the rows of a Parquet or JSON Lines file by what a function makes of them."""
+    if path.suffix == '.parquet':
+        pq.write_table(pa.Table.from_pylist(list(change(pq.read_table(path).to_pylist()))), path)
+    else:
+        rows = change(list(map(json.loads, path.read_text().splitlines())))
+        path.write_text('\n'.join(map(json.dumps, rows)))
+
+
+@contextlib.contextmanager
+def editing_info(root):
+    info = json.loads((root / 'meta/info.json').read_text())
+    yield info
+    (root / 'meta/info.json').write_text(json.dumps(info))
 
 
 def _png(rgb):
@@ -45,7 +74,9 @@ def _png(rgb):
     return {'bytes': data.getvalue(), 'path': None}
 
 
-def write_dataset(root, version, tasks=('Wiped it.', 'shook it'), frames=30, unit=1, dtype='video'):
+def write_dataset(
+    root, version, tasks=('Wiped it.', 'shook it'), frames=30, unit=1, dtype='video', per_file=1000
+):
     """One episode for each task. The joints are at (time, -time / 2) radians, times `unit`."""
     v3, names = version == 'v3.0', list(dict.fromkeys(tasks))
     data = 'data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet'
@@ -56,7 +87,12 @@ def write_dataset(root, version, tasks=('Wiped it.', 'shook it'), frames=30, uni
     tables, episodes, films = {}, [], {}
     times = np.arange(frames, dtype=np.float32) / FPS
     for index, task in enumerate(tasks):
-        place = {'episode_chunk': 0, 'chunk_index': 0, 'file_index': 0, 'episode_index': index}
+        place = {
+            'episode_chunk': 0,
+            'chunk_index': 0,
+            'file_index': index // per_file,
+            'episode_index': index,
+        }
         state = (np.stack([times, -times / 2], 1) * unit).tolist()
         columns = {
             'observation.state': pa.array(state, pa.list_(pa.float32())),
@@ -69,7 +105,7 @@ def write_dataset(root, version, tasks=('Wiped it.', 'shook it'), frames=30, uni
         }
         episodes.append({'episode_index': index, 'tasks': [task], 'length': frames})
         if v3:
-            episodes[-1] |= {'data/chunk_index': 0, 'data/file_index': 0}
+            episodes[-1] |= {'data/chunk_index': 0, 'data/file_index': index // per_file}
         for colour, key in enumerate(CAMERAS):
             pictures = [picture(n + index, colour) for n in range(frames)]
             if dtype == 'image':
@@ -77,7 +113,8 @@ def write_dataset(root, version, tasks=('Wiped it.', 'shook it'), frames=30, uni
                 continue
             films.setdefault(video.format(video_key=key, **place), []).extend(pictures)
             if v3:
-                part = {'chunk_index': 0, 'file_index': 0, 'from_timestamp': index * frames / FPS}
+                start = index % per_file * frames / FPS
+                part = {'chunk_index': 0, 'file_index': index // per_file, 'from_timestamp': start}
                 episodes[-1] |= {f'videos/{key}/{name}': value for name, value in part.items()}
         tables.setdefault(data.format(**place), []).append(pa.table(columns))
     files = {name: pa.concat_tables(parts) for name, parts in tables.items()}

@@ -18,12 +18,16 @@ from compgen_ros.core.notices import Notices, Warnings
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
-from compgen_ros.sources.timebase import Timebase
+from compgen_ros.sources.repair.timebase import Timebase
 
 _SAMPLE = 500  # observations that are enough to learn names and sizes from
 _WHOLE = 0.011  # seconds that a time in a label file may have lost by rounding
 
+PARTIAL = '.partial'
+"""The suffix of a folder that is still being written, and holds no recordings yet."""
+
 Result = TypeVar('Result')
+SomeSource = TypeVar('SomeSource', bound='Source')
 
 
 @dataclass(frozen=True)
@@ -88,12 +92,9 @@ class Source(ABC):
             return 0.0, self.duration
         kind = kind or (JointObservation if self.has_joints else ImageObservation)
         if kind not in self._extents:
-            clock = Timebase(Notices())
+            clock = Timebase(self.joint_names()[:1] if kind is JointObservation else (), Notices())
             leading = (o for o in self.observations([kind]) if not getattr(o, 'camera', 0))
-            if kind is JointObservation:  # each publisher has its own clock
-                names = self.joint_names()[:1]
-                leading = (o for o in leading if names and names[0] in getattr(o, 'names', ()))
-            times = (clock.lead(each.stamp, each.received, '') for each in leading)
+            times = map(clock.place, leading)
             first = next((time for time in times if time is not None), None)
             if first is None:
                 raise CompgenError(f'{self.name} has no message with a time.')
@@ -142,6 +143,10 @@ class Source(ABC):
                 problem = str(error)
         raise CompgenError(f'{self.name} has no usable image on {self.cameras[camera]}. {problem}')
 
+    def warn_about_path(self, text: str) -> None:
+        """Warn of what holds for all that is at its path. Of a dataset it is said only once."""
+        self.warnings.add(f'{self.path}: {text}')
+
     def refuse_signals(self, kinds: Collection[type]) -> None:
         """For the formats that hold nothing but pictures and joints."""
         if set(kinds) - {ImageObservation, JointObservation}:
@@ -165,8 +170,31 @@ def file_fingerprint(files: Sequence[Path]) -> list[tuple[Path, int, float]]:
     return [(file.resolve(), file.stat().st_size, file.stat().st_mtime) for file in files]
 
 
+def some_of(things: Sequence[object], most: int = 5) -> str:
+    """The first few for a message, and how many more there are."""
+    more = f' and {len(things) - most} more' if len(things) > most else ''
+    return ', '.join(map(str, things[:most])) + more
+
+
+def unreadable(path: Path, cause: str, kind: str = '') -> CompgenError:
+    """The error for a file that cannot be read. Often it was never really downloaded."""
+    if not path.exists():
+        link = (
+            f': it is a link to {path.readlink()}, which is not there' if path.is_symlink() else ''
+        )
+        return CompgenError(f'{path} is missing{link}.')
+    with contextlib.suppress(OSError), path.open('rb') as file:
+        if (head := file.read(64)).startswith(b'version https://git-lfs'):
+            cause = 'it is a Git LFS pointer. Install Git LFS, and run `git lfs pull`'
+        elif b'/annex/objects/' in head:
+            cause = 'it is a git-annex pointer. Run `git annex get`'
+        elif not head:
+            cause = 'the file is empty'
+    return CompgenError(f'Cannot read {kind}{path}: {cause.rstrip(".")}.')
+
+
 def each_usable(
-    sources: Sequence[Source], work: Callable[[Source], Result], progress: str = ''
+    sources: Sequence[SomeSource], work: Callable[[SomeSource], Result], progress: str = ''
 ) -> Iterator[Result]:
     """Do some work on each source. One that fails among many is named and skipped."""
     failures = 0

@@ -1,140 +1,47 @@
-"""Video files, in any format that PyAV decodes. Times count from the first frame."""
+"""Video files as recordings, in any format that PyAV decodes. Times count from the first frame."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import logging
 import math
-from collections.abc import Callable, Collection, Generator, Iterator
+import re
+from collections.abc import Collection, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.frames import check_size
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
-from compgen_ros.sources.base import Selection, Source, file_fingerprint, stamp_at
+from compgen_ros.sources.base import PARTIAL, Selection, Source, file_fingerprint, stamp_at
 from compgen_ros.sources.lerobot.dataset import is_dataset
-from compgen_ros.sources.rosbag.reader import find_bags
+from compgen_ros.sources.video_file import HELD, VideoFile, is_video
 
-_log = logging.getLogger(__name__)
-
-SUFFIXES = frozenset(
-    [
-        '.3gp',
-        '.264',
-        '.265',
-        '.asf',
-        '.avi',
-        '.flv',
-        '.gif',
-        '.h264',
-        '.h265',
-        '.hevc',
-        '.ivf',
-        '.m2ts',
-        '.m4v',
-        '.mjpeg',
-        '.mjpg',
-        '.mkv',
-        '.mov',
-        '.mp4',
-        '.mpeg',
-        '.mpg',
-        '.mts',
-        '.mxf',
-        '.nut',
-        '.ogv',
-        '.ts',
-        '.webm',
-        '.wmv',
-        '.y4m',
-    ]
+_SUFFIX = re.compile(
+    r'\.(3gp|h?26[45]|asf|avi|flv|gif|hevc|ivf|m2ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|m?ts|mxf|nut|ogv'
+    r'|webm|wmv|y4m)',
+    re.IGNORECASE,
 )
 """What is taken for a video in a folder. A file that is named by itself may have any suffix."""
 
 _CAMERA = 'video'
 _TOLERANCE = 1e-3
-
-Decode = Callable[[], np.ndarray]
-
-
-@contextlib.contextmanager
-def _open(path: Path) -> Iterator[tuple[Any, Any]]:
-    """A file's container and its video stream."""
-    try:
-        # A playlist could otherwise make FFmpeg fetch from the network.
-        options = {'protocol_whitelist': 'file'}
-        with av.open(str(path.absolute()), options=options, metadata_errors='replace') as container:
-            stream = container.streams.best('video')
-            if stream is None or stream.codec_context is None:
-                raise CompgenError(f'{path} has no video stream that can be decoded.')
-            yield container, stream
-    except av.FFmpegError as error:
-        raise CompgenError(f'Cannot read the video {path}: {error.strerror}.') from error
-
-
-def _period(stream: Any) -> float:
-    """The usual seconds between frames. Only a stream with times of its own has an average."""
-    average = stream.average_rate if stream.start_time is not None else None
-    return 1 / float(average or stream.guessed_rate or 25)
-
-
-def _rgb(frame: av.VideoFrame) -> np.ndarray:
-    """The picture as a player shows it, since phones store theirs turned."""
-    check_size(frame.width, frame.height)
-    rgb = frame.to_ndarray(format='rgb24')
-    return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
-
-
-def read_frames(
-    path: Path, start: float, end: float, warn: Callable[[str], None]
-) -> Iterator[tuple[float, Decode]]:
-    """The time of each frame between two times, and a function that converts it to RGB."""
-    with _open(path) as (container, stream):
-        origin, period = stream.start_time or 0, _period(stream)
-        # Other containers seek only roughly, or not at all, and are read from their beginning.
-        if start > 0 and {'mp4', 'matroska'} & set(container.format.name.split(',')):
-            container.seek(origin + int(min(start, 1e9) / stream.time_base), stream=stream)
-        time, damaged = -period, 0
-        for packet in container.demux(stream):
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                frames, damaged = [], damaged + 1
-            for frame in frames:
-                timed = frame.pts is not None and stream.start_time is not None
-                # AVI numbers its frames in the order of decoding, so its times may step back.
-                timed = timed and container.format.name != 'avi'
-                time = float((frame.pts - origin) * stream.time_base) if timed else time + period
-                if time > end + _TOLERANCE:
-                    return
-                if time >= start - _TOLERANCE:
-                    yield max(time, 0.0), functools.partial(_rgb, frame)
-            if damaged == 1 and not frames:
-                warn(
-                    f'{path} is damaged near {max(time, 0):.1f} s; skipping what cannot be decoded.'
-                )
-                damaged += 1
-        if time < 0:
-            raise CompgenError(f'{path} has no frame that can be decoded.')
+_MOST_REPEATS = 36_000  # of one frame; a damaged timestamp may lie years ahead
 
 
 class VideoSource(Source):
-    """One camera and no joints."""
+    """One camera and no joints. A frame that a player holds is repeated at the usual rate."""
 
     cameras = (_CAMERA,)
     has_joints = False
 
     @property
     def duration(self) -> float:
-        return self._contents['duration']
+        return self._video.duration
 
     def check(self) -> None:
-        _ = self._contents
+        if self._video.fault:
+            self.warnings.add(self._video.fault)
 
     def observations(
         self, kinds: Collection[type], start: float = -math.inf, end: float = math.inf
@@ -146,66 +53,53 @@ class VideoSource(Source):
             )
         self.refuse_signals(kinds)
         if ImageObservation in kinds:
-            for time, decode in read_frames(self.path, start, end, self.warnings.add):
-                yield ImageObservation(stamp_at(time), stamp_at(time), decode)
+            times, numbers = self._shown
+            first, last = times.searchsorted([start - _TOLERANCE, end + _TOLERANCE])
+            for place, decode in self._video.frames(numbers[first:last], self.warnings.add):
+                stamp = stamp_at(float(times[first + place]))
+                yield ImageObservation(stamp, stamp, decode)
 
     def describe(self) -> dict[str, dict[str, Any]]:
-        count, rate = self._contents['count'], round(self._contents['count'] / self.duration, 2)
-        return {_CAMERA: {'type': self._contents['codec'], 'count': count, 'rate': rate}}
+        count = len(self._shown[0])
+        pace = {'count': count, 'rate': round(count / self.duration, 2)}
+        return {_CAMERA: {'type': self._video.codec, **pace}}
 
     def fingerprint(self) -> object:
         return file_fingerprint([self.path])
 
     @functools.cached_property
-    def _contents(self) -> dict[str, Any]:
-        """Counted from the packets, which is quick, since headers are often absent or wrong."""
-        with _open(self.path) as (container, stream):
-            count, last, period = 0, -math.inf, _period(stream)
-            for packet in container.demux(stream):
-                if packet.size and not packet.is_discard:
-                    count += 1
-                    if packet.pts is not None and stream.start_time is not None:
-                        last = max(last, float((packet.pts - stream.start_time) * stream.time_base))
-            if not count:
-                raise CompgenError(f'The video {self.path} has no frames.')
-            if stream.frames > 1.1 * count + 1 and container.format.name != 'avi':
-                self.warnings.add(f'{self.path} has only {count} of its {stream.frames} frames.')
-            timed = last >= 0 and container.format.name != 'avi'
-            duration = round(last + period if timed else count * period, 6)
-            return {
-                'count': count,
-                'duration': duration,
-                'codec': stream.codec_context.codec.canonical_name,
-            }
+    def _video(self) -> VideoFile:
+        return VideoFile(self.path)
 
-
-def _is_video(path: Path) -> bool:
-    """Whether a file with an unusual suffix is one. FFmpeg also opens pictures and plain text."""
-    try:
-        with _open(path) as (container, _):
-            return not container.format.name.endswith(('tty', 'image2', '_pipe', 'bin'))
-    except CompgenError:
-        return False
+    @functools.cached_property
+    def _shown(self) -> tuple[np.ndarray, np.ndarray]:
+        """The time of each observation, and the number of the stored frame that it shows."""
+        video = self._video
+        lengths = np.diff(video.times, append=video.duration)
+        periods = np.minimum(lengths / max(video.period, 1 / 60), _MOST_REPEATS)
+        repeats = np.where(periods > HELD, periods.round(), 1).astype(int)
+        numbers = np.repeat(np.arange(len(repeats)), repeats)
+        turns = np.arange(len(numbers)) - (repeats.cumsum() - repeats)[numbers]
+        return video.times[numbers] + turns * (lengths / repeats)[numbers], numbers
 
 
 def _videos_below(folder: Path) -> Iterator[Path]:
     if is_dataset(folder):
         return
     for entry in sorted(entry for entry in folder.iterdir() if not entry.name.startswith('.')):
-        if entry.is_dir():
+        if entry.is_dir() and entry.suffix != PARTIAL:
             yield from _videos_below(entry)
-        elif entry.suffix.lower() in SUFFIXES:
+        elif _SUFFIX.fullmatch(entry.suffix):
             yield entry
 
 
 def find_videos(path: Path, selection: Selection) -> list[VideoSource]:
-    """The videos at or below a path. Those among bags are left: they probably show them."""
-    if path.is_file():
-        bag = {'.mcap', '.db3', '.bag', '.yaml'} & set(path.suffixes)
-        found = path.suffix.lower() in SUFFIXES or (not bag and _is_video(path))
-        return [VideoSource(path)] if found else []
-    videos = list(_videos_below(path))
-    if videos and any(find_bags(path)):
-        _log.info('Reading the bags in %s. To read its videos, name them.', path)
-        return []
-    return [VideoSource(video) for video in videos]
+    """The videos at or below a path."""
+    if path.is_dir():
+        return list(map(VideoSource, _videos_below(path)))
+    bag = {'.mcap', '.db3', '.bag', '.yaml'} & set(path.suffixes)
+    return (
+        [VideoSource(path)]
+        if _SUFFIX.fullmatch(path.suffix) or (not bag and is_video(path))
+        else []
+    )

@@ -1,55 +1,168 @@
-"""Videos and LeRobot datasets as recordings."""
+"""A video is what a player shows."""
 
-import json
-import math
-import random
+import shutil
+import struct
 
+import av
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
-from footage import CAMERAS, number_of, picture, write_dataset, write_video
+from footage import picture, seen, write_video
 
-from compgen_ros.annotations.registry import open_store
-from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.observations import ImageObservation, JointObservation
-from compgen_ros.core.settings import Camera, Detection, Inputs, Overrides, StreamSettings
-from compgen_ros.core.spans import Segment
-from compgen_ros.segmenters.replay import find_segments, frames_of
-from compgen_ros.sources.base import Selection
-from compgen_ros.sources.lerobot.units import scales
+from compgen_ros.core.errors import BadImageError, CompgenError
+from compgen_ros.core.observations import ImageObservation
 from compgen_ros.sources.registry import open_sources
 
 PICTURES = [picture(n) for n in range(40)]
-SETTINGS = StreamSettings(Inputs((), (64, 48)), Detection('image'))
+EVERY_FRAME = [(n / 10, n) for n in range(40)]
 
 
-def seen(source, *window):
-    images = source.observations([ImageObservation], *window)
-    return [(round(i.stamp, 3), number_of(i.decode())) for i in images if i.camera == 0]
+def first_picture(path):
+    return next(open_sources([path])[0].observations([ImageObservation])).decode().astype(int)
+
+
+def flat_video(path, colour, weights, full_range=False, **tags):
+    """One colour, from 0 to 1, with the matrix that gives red and blue these weights."""
+    red, blue = weights
+    luma = np.dot(colour, [red, 1 - red - blue, blue])
+    chroma = [(colour[2] - luma) / (2 - 2 * blue), (colour[0] - luma) / (2 - 2 * red)]
+    frame = av.VideoFrame(64, 48, 'yuv420p')
+    levels = [255 * luma if full_range else 16 + 219 * luma]
+    levels += [128 + (255 if full_range else 224) * each for each in chroma]
+    for plane, level in zip(frame.planes, levels, strict=True):
+        plane.update(bytes([round(level)]) * plane.buffer_size)
+    tags['fullrange'] = 'on' if full_range else 'off'
+    tags = ':'.join(f'{name}={value}' for name, value in tags.items())
+    return write_video(path, [frame], qp='1', **{'x264-params': tags})
 
 
 @pytest.mark.parametrize(
-    ('name', 'codec'),
+    ('name', 'options'),
     [
-        ('a.mp4', 'libx264'),
-        ('a.MKV', 'libx264'),
-        ('a.ts', 'libx264'),
-        ('a.avi', 'libx264'),
-        ('a.avi', 'mjpeg'),
-        ('a.mov', 'mpeg4'),
+        ('a.mp4', {}),
+        ('a.MKV', {}),
+        ('a.ts', {}),
+        ('a.h264', {}),
+        ('a.avi', {}),
+        ('a.avi', {'codec': 'mjpeg'}),
+        ('a.mov', {'codec': 'mpeg4', 'bf': '2'}),
+        ('open.mp4', {'codec': 'libx265', 'x265-params': 'log-level=none:pools=none:b-adapt=0'}),
+        ('open.mkv', {'x264-params': 'open-gop=1:b-adapt=0:bframes=5'}),
+        ('fragments.mp4', {'muxer': {'movflags': 'frag_keyframe+empty_moov'}, 'b_strategy': '0'}),
     ],
 )
-def test_a_video_gives_its_frames_from_any_time(tmp_path, name, codec):
-    [source] = open_sources([write_video(tmp_path / name, PICTURES, codec)])
+def test_a_video_gives_its_frames_from_any_time(tmp_path, name, options):
+    [source] = open_sources([write_video(tmp_path / name, PICTURES, **options)])
     assert source.duration == pytest.approx(4)
-    assert seen(source) == [(n / 10, n) for n in range(40)]
-    assert seen(source, 2.1, 2.35) == [(2.1, 21), (2.2, 22), (2.3, 23)]
+    assert seen(source) == EVERY_FRAME
+    for n in range(10, 26):
+        assert seen(source, n / 10 - 0.05, n / 10 + 0.15) == EVERY_FRAME[n : n + 2]
+    assert not source.warnings
 
 
-def test_a_video_needs_no_suffix_and_is_shown_upright(tmp_path):
-    path = write_video(tmp_path / 'phone.mov', PICTURES, rotation=-90).rename(tmp_path / 'phone')
-    first = next(open_sources([path])[0].observations([ImageObservation])).decode()
-    assert np.abs(first.astype(int) - np.rot90(PICTURES[0], -1)).mean() < 6
+@pytest.mark.parametrize(
+    ('name', 'codec'), [('a.mp4', 'libx264'), ('a.mkv', 'libx264'), ('a.avi', 'mjpeg')]
+)
+def test_a_frame_that_is_held_is_seen_until_the_next(tmp_path, name, codec):
+    kept = [*range(10), *range(30, 40)]
+    [source] = open_sources(
+        [write_video(tmp_path / name, [PICTURES[n] for n in kept], codec, kept)]
+    )
+    shown = [(n / 10, n if n in kept else 9) for n in range(40)]
+    assert source.duration == pytest.approx(4) and seen(source) == shown
+    for n in (8, 20, 29, 31):
+        assert seen(source, n / 10, n / 10 + 0.1) == shown[n : n + 2]
+
+
+@pytest.mark.parametrize('second_start', [0, 15, 36_000])
+def test_streams_that_were_joined_play_one_after_the_other(tmp_path, second_start):
+    parts = [
+        write_video(tmp_path / 'a.ts', pictures, numbers=range(start, start + 25)).read_bytes()
+        for pictures, start in ((PICTURES[:25], 5), (PICTURES[25:], 5 + second_start))
+    ]
+    (tmp_path / 'a.ts').write_bytes(b''.join(parts))
+    [source] = open_sources([tmp_path])
+    assert source.duration == pytest.approx(4) and seen(source) == EVERY_FRAME
+    assert seen(source, 2.95, 3.05) == [(3, 30)]
+
+
+def test_what_an_edit_list_hides_is_not_missing_but_what_is_cut_off_is(tmp_path):
+    [source] = open_sources([write_video(tmp_path / 'a.mp4', PICTURES, numbers=range(-20, 20))])
+    assert seen(source) == [(n / 10, n + 20) for n in range(20)] and not source.warnings
+    path = write_video(tmp_path / 'b.mp4', PICTURES, muxer={'movflags': 'faststart'})
+    path.write_bytes(path.read_bytes()[:-1500])
+    assert 'of its 40 frames' in open_sources([path])[0].warnings[0]
+
+
+@pytest.mark.parametrize(
+    ('matrix', 'turn'),
+    [
+        ((0, 1, -1, 0), lambda rgb: np.rot90(rgb, -1)),
+        ((0, -1, 1, 0), np.rot90),
+        ((-1, 0, 0, -1), lambda rgb: np.rot90(rgb, 2)),
+        ((-1, 0, 0, 1), np.fliplr),
+        ((1, 0, 0, -1), np.flipud),
+        ((0, 1, 1, 0), lambda rgb: rgb.swapaxes(0, 1)),
+    ],
+)
+def test_a_video_needs_no_suffix_and_follows_its_display_matrix(tmp_path, matrix, turn):
+    data = bytearray(write_video(tmp_path / 'phone.mov', PICTURES[:2]).read_bytes())
+    a, b, c, d = (value << 16 for value in matrix)
+    struct.pack_into('>5i', data, data.rindex(b'tkhd') + 44, a, b, 0, c, d)
+    (tmp_path / 'phone').write_bytes(data)
+    assert np.abs(first_picture(tmp_path / 'phone') - turn(PICTURES[0])).mean() < 6
+
+
+def test_wide_pixels_are_shown_wide(tmp_path):
+    path = write_video(tmp_path / 'a.mp4', PICTURES[:2], **{'x264-params': 'sar=3/2'})
+    assert first_picture(path).shape == (48, 96, 3)
+
+
+@pytest.mark.parametrize('full_range', [False, True])
+@pytest.mark.parametrize(
+    ('matrix', 'weights'),
+    [('bt709', (0.2126, 0.0722)), ('undef', (0.299, 0.114)), ('bt2020c', (0.2627, 0.0593))],
+)
+def test_colours_follow_their_tags(tmp_path, matrix, weights, full_range):
+    colour = np.array([200, 40, 30])
+    path = flat_video(tmp_path / 'a.mp4', colour / 255, weights, full_range, colormatrix=matrix)
+    assert first_picture(path)[20, 20] == pytest.approx(colour, abs=3)
+
+
+@pytest.mark.parametrize('transfer', ['arib-std-b67', 'smpte2084'])
+def test_hdr_has_the_colours_of_an_ordinary_video(tmp_path, transfer):
+    colour, weights = np.array([200, 90, 60]), np.array([0.2627, 0.678, 0.0593])
+    widen = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
+    nits = 203 * (widen @ (colour / 255) ** 2.4)
+    if transfer == 'smpte2084':
+        power = (nits / 10_000) ** 0.1593017578125
+        signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    else:
+        light = nits / 1000 * (nits / 1000 @ weights) ** (-1 / 6)
+        bright = 0.17883277 * np.log(np.maximum(12 * light, 1) - 0.28466892) + 0.55991073
+        signal = np.where(light <= 1 / 12, np.sqrt(3 * light), bright)
+    tags = {'colormatrix': 'bt2020nc', 'colorprim': 'bt2020', 'transfer': transfer}
+    path = flat_video(tmp_path / 'a.mov', signal, weights[::2], **tags)
+    assert first_picture(path)[20, 20] == pytest.approx(colour, abs=8)
+
+
+def test_colours_that_cannot_be_converted_are_named_with_their_file(tmp_path):
+    path = flat_video(tmp_path / 'odd.mp4', [1, 0, 0], (0.3, 0.1), colormatrix='YCgCo')
+    with pytest.raises(BadImageError, match=r'odd\.mp4.*YCgCo'):
+        first_picture(path)
+
+
+def test_videos_beside_bags_are_named(tmp_path, request):
+    shutil.copytree(request.config.rootpath / 'test/stored/0.1/bag', tmp_path / 'bag')
+    write_video(tmp_path / 'phone/clip.mp4', PICTURES[:2])
+    [source] = open_sources([tmp_path])
+    assert source.duration is None and 'clip.mp4' in source.warnings[-1]
+
+
+def test_a_pointer_or_a_link_in_place_of_a_video_is_called_so(tmp_path):
+    (tmp_path / 'a.mp4').write_text('version https://git-lfs.github.com/spec/v1\noid sha256:0\n')
+    (tmp_path / 'b.mp4').symlink_to('../blobs/1f')
+    with pytest.raises(CompgenError, match=r'Git LFS pointer.*link to \.\./blobs/1f'):
+        open_sources([tmp_path])
 
 
 def test_a_broken_video_is_named_and_the_rest_goes_on(tmp_path, cli):
@@ -60,108 +173,3 @@ def test_a_broken_video_is_named_and_the_rest_goes_on(tmp_path, cli):
     assert found['recordings'] == [{'name': name, 'frames': 40, 'joints': [], 'duration': 4}]
     assert 'bad.mp4' in found['warnings'][0]
     assert 'Cannot read the video' in cli('inspect', tmp_path / 'bad.mp4', status=2).err
-
-
-def test_a_video_ends_its_last_action_or_is_one(tmp_path):
-    pictures = [picture(min(n, 12) + max(n - 25, 0)) for n in range(40)]  # It rests in the middle.
-    [source] = open_sources([write_video(tmp_path / 'a.mp4', pictures)])
-    assert [round(s.end) for s in find_segments(source, SETTINGS)] == [1, 4]
-    whole = SETTINGS.with_detection(whole_up_to=30)
-    assert [(s.start, s.end) for s in find_segments(source, whole)] == [(0, 4)]
-    assert len(find_segments(source, Overrides(completion='image').apply(whole))) == 2
-
-
-def test_a_video_that_moves_for_longer_than_any_action_is_still_one(tmp_path):
-    [source] = open_sources([write_video(tmp_path / 'a.mp4', PICTURES)])
-    brief = SETTINGS.with_detection(max_duration=1)
-    assert [(s.start, s.end) for s in find_segments(source, brief)] == [(0, 4)]
-
-
-@pytest.mark.parametrize(
-    ('version', 'dtype', 'unit'),
-    [('v2.0', 'video', 1), ('v2.1', 'image', 180 / math.pi), ('v3.0', 'video', 4096 / math.tau)],
-)
-def test_an_episode_gives_its_own_frames_joints_and_task(tmp_path, version, dtype, unit):
-    sources = open_sources([write_dataset(tmp_path, version, unit=unit, dtype=dtype)])
-    second = sources[1]
-    assert (second.episode, second.duration, second.cameras) == (1, 3, CAMERAS)
-    assert seen(second) == [(n / 10, n + 1) for n in range(30)]
-    assert seen(second, 1.05, 1.2) == [(1.1, 12), (1.2, 13)]
-    [state] = second.observations([JointObservation], 1.95, 2.05)
-    assert state.names == ('elbow', 'wrist') and state.positions == pytest.approx([2, -1])
-    [label] = open_store(None, sources, ()).annotations(sources[0], ())
-    assert (label.start, label.end, label.description) == (0, 3, 'wiped it')
-
-
-def test_several_cameras_reach_the_model_in_the_order_named(tmp_path):
-    write_dataset(tmp_path, 'v3.0')
-    source = open_sources([tmp_path], Selection(('wrist', CAMERAS[0])))[1]
-    cameras = tuple(Camera(name, (64, 48)) for name in source.cameras)
-    settings = StreamSettings(Inputs(('wrist',), (64, 48), cameras=cameras))
-    [frames] = frames_of(source, settings, [Segment(1, 2, 0)])
-    for frame in frames:
-        wrist, front = frame.rgb, frame.image.others[0].rgb
-        assert number_of(wrist) == number_of(front) == round(frame.image.time * 10) + 1
-        assert [rgb[24:44].mean((0, 1)).argmax() for rgb in (front, wrist)] == [0, 1]
-        assert frame.joints == pytest.approx([-frame.image.time / 2])
-    usual = Selection().for_model(settings)
-    assert open_sources([tmp_path], usual)[0].cameras == CAMERAS[::-1]
-    with pytest.raises(CompgenError, match='Name each with --camera'):
-        find_segments(open_sources([tmp_path], Selection(('wrist',)))[0], settings, images=True)
-    with pytest.raises(CompgenError, match='no one camera called top'):
-        open_sources([tmp_path], Selection(('top',)))
-
-
-def test_missing_files_are_named_and_the_rest_goes_on(tmp_path, cli):
-    write_dataset(tmp_path, 'v2.1', tasks=['a', 'b', 'c'])
-    for file in tmp_path.glob(f'videos/*/{CAMERAS[1]}/*'):
-        file.unlink()
-    next(tmp_path.glob('videos/*/*/episode_000000.mp4')).unlink()
-    (tmp_path / 'data/chunk-000/episode_000001.parquet').write_text('cut short')
-    result = cli('inspect', tmp_path, '--json')
-    [recording] = result.json[0]['recordings']
-    assert recording['name'].endswith('episode_000002') and recording['frames'] == 30
-    for name in (CAMERAS[1], 'episode_000000.mp4', 'episode_000001.parquet'):
-        assert name in result.err
-
-
-def test_older_subtasks_are_labels(tmp_path):
-    data = write_dataset(tmp_path, 'v3.0') / 'data/chunk-000/file-000.parquet'
-    indices = [0] * 10 + [-1] * 5 + [1] * 15 + [-1] * 30
-    pq.write_table(pq.read_table(data).append_column('subtask_index', [indices]), data)
-    tasks = pq.read_table(tmp_path / 'meta/tasks.parquet')
-    subtasks = tasks.rename_columns(['subtask_index', '__index_level_0__'])
-    pq.write_table(subtasks, tmp_path / 'meta/subtasks.parquet')
-    info = json.loads((tmp_path / 'meta/info.json').read_text())
-    info['features']['subtask_index'] = {'dtype': 'int64'}
-    (tmp_path / 'meta/info.json').write_text(json.dumps(info))
-    first, second = sources = open_sources([tmp_path])
-    store = open_store(None, sources, ())
-    found = [(a.start, a.end, a.description) for a in store.annotations(first, ())]
-    assert found == [(0, 1, 'wiped it'), (1.5, 3, 'shook it')]
-    assert store.annotations(second, ()) == []
-
-
-def test_units_are_judged_by_the_whole_arm():
-    degree = math.pi / 180
-    assert scales(np.array([[0, 0, 0, 0], [90, -40, 2, 1]])) == pytest.approx([degree] * 3 + [1])
-    assert scales(np.array([[0, 0, 0, 0], [3, -1, 2, 100]])) == pytest.approx([1, 1, 1, degree])
-
-
-@pytest.mark.parametrize('seed', range(40))
-def test_a_damaged_dataset_gives_a_result_or_our_own_error(tmp_path, seed):
-    rng = random.Random(seed)
-    write_dataset(tmp_path, rng.choice(['v2.1', 'v3.0']), frames=10)
-    file = rng.choice(sorted(tmp_path.rglob('*' + rng.choice(['.json', '.parquet', '.mp4']))))
-    data = bytearray(file.read_bytes())
-    for _ in range(rng.choice([1, 3, 30])):
-        data[rng.randrange(len(data))] = rng.choice([rng.randrange(256), *b'0a'])
-    file.write_bytes(data[: rng.choice([None, None, len(data) // 2])])
-    try:
-        for source in (sources := open_sources([tmp_path])):
-            open_store(None, sources, ()).annotations(source, ())
-            settings = StreamSettings(Inputs(source.joint_names(), (64, 48)))
-            for frames in frames_of(source, settings, [Segment(0, 1, 0)]):
-                assert all(frame.rgb.shape == (48, 64, 3) for frame in frames)
-    except CompgenError as error:
-        assert str(tmp_path) in str(error)

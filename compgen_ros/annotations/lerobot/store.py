@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from compgen_ros.annotations.base import AnnotationStore
-from compgen_ros.annotations.label_table import LabelTable
-from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.annotations.lerobot.subtasks import SHORTEST, frames_of
+from compgen_ros.annotations.table import LabelTable
+from compgen_ros.core.action import SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import check_length, normalise
 from compgen_ros.sources.base import Selection, Source
-from compgen_ros.sources.lerobot.dataset import Dataset, reading
+from compgen_ros.sources.lerobot.dataset import Dataset
 from compgen_ros.sources.lerobot.source import EpisodeSource
+from compgen_ros.sources.lerobot.tables import numbers, reading
 
 PERSISTENT = 'language_persistent'
 SUBTASK = 'subtask'
@@ -23,95 +29,154 @@ PROVENANCE = 'meta/subtask_labels.csv'
 """A label file with what a subtask has no field for: its end, its outcome and who gave it."""
 _SOURCE = 'dataset'
 
-Starts = list[tuple[float, str]]
-"""When each sentence begins. It lasts until the next."""
-
 
 class DatasetLabels(AnnotationStore):
     """Tasks and subtasks are never mixed, since a task spans several subtasks."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._episodes = [source for source in sources if isinstance(source, EpisodeSource)]
-        self._has_subtasks: dict[Dataset, bool] = {}
+        self._has_subtasks = functools.cache(self._any_subtasks)
 
     def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
         if not isinstance(source, EpisodeSource):
             return []
-        dataset = source.dataset
-        if dataset not in self._has_subtasks:
-            siblings = (each for each in self._episodes if each.dataset is dataset)
-            self._has_subtasks[dataset] = any(map(subtasks, siblings))
-        return subtasks(source) if self._has_subtasks[dataset] else _spans(source, _tasks(source))
+        subtasks = self._has_subtasks(source.dataset)
+        labels = read_subtasks(source) if subtasks else _spans(source, read_tasks(source))
+        return [label for label in labels if check_length(label.description)]
+
+    def _any_subtasks(self, dataset: Dataset) -> bool:
+        if {PERSISTENT, 'subtask_index'} & set(dataset.dtypes):
+            for source in self._episodes:
+                with contextlib.suppress(CompgenError):  # It is named when its turn comes.
+                    if source.dataset is dataset and read_subtasks(source):
+                        return True
+        return False
 
 
-def subtasks(source: EpisodeSource) -> list[Action]:
-    """An episode's subtasks, as lerobot has kept them since 0.6, or in 0.4.4 to 0.5.1."""
-    episode, dataset = source.entry, source.dataset
-    starts: Starts = []
-    with reading(episode.data):
-        if PERSISTENT in dataset.dtypes:
-            stamps = np.ravel(list(episode.column('timestamp')))
-            rows = [r for r in next(episode.column(PERSISTENT)) or () if r['style'] == SUBTASK]
-            for row in sorted(rows, key=lambda row: row['timestamp']):
-                frame = np.abs(stamps - row['timestamp']).argmin()
-                starts.append((round(float(source.times[frame]), 4), row['content'] or ''))
-        if not starts and 'subtask_index' in dataset.dtypes:
-            sentences = dataset.sentences(SUBTASK)
-            starts = _changes(source, (sentences.get(i, '') for i in _indices(source, SUBTASK)))
-    noted = _provenance(dataset).get(episode.index, [])
-    frames = [(round(time * dataset.fps), normalise(text)) for time, text in starts]
-    # Another tool may have changed the subtasks since, and left our file as it was.
-    return noted if noted and subtask_starts(source, noted) == frames else _spans(source, starts)
+def read_tasks(source: EpisodeSource) -> list[str]:
+    """Each frame's task, looked up as lerobot does, or else the episode's in the table."""
+    dataset, frames = source.dataset, source.frames
+    listed = dataset.episodes[source.episode].get('tasks') or []
+    listed = list(map(str, listed)) if isinstance(listed, list) else [str(listed)]
+    tasks = _look_up(source, 'task') if 'task_index' in frames.columns else [None] * len(frames)
+    said = [task for task in dict.fromkeys(tasks) if task is not None]
+    if None in tasks and 'task_index' in frames.columns:
+        source.warn_about_path(
+            'Some task_index is not in the table of tasks, so the table of episodes gives the task.'
+        )
+    elif listed and (others := [t for t in said if normalise(t) not in map(normalise, listed)]):
+        source.warn_about_path(
+            f'The table of tasks (meta/tasks.*) says "{others[0]}" where the table of episodes '
+            f'(meta/episodes*) says "{listed[0]}". They disagree, and the first is taken, as in '
+            'lerobot.'
+        )
+    return [next(iter(listed), '') if task is None else task for task in tasks]
 
 
-def subtask_starts(source: EpisodeSource, labels: Sequence[Action]) -> list[tuple[int, str]]:
-    """The frame at which each subtask begins. A pause or a failed attempt is `nothing`."""
-    starts, pause = {0: NOTHING} if labels else {}, -2
-    for label in sorted(labels, key=lambda label: label.start):
-        times = label.start, label.end
-        first, last = (max(0, round(round(time, 4) * source.dataset.fps)) for time in times)
-        if first == pause + 1:  # People end a label at its last frame, and mean no pause by that.
-            starts.pop(pause, None)
-        starts[first] = label.sentence or NOTHING
-        starts[pause := max(last, first + 1)] = NOTHING
-    if pause + 1 == len(source.times):
-        del starts[pause]
-    inside = sorted(start for start in starts.items() if start[0] < len(source.times))
-    pairs = itertools.pairwise([(-1, ''), *inside])
-    return [now for before, now in pairs if not before[1] == now[1] == NOTHING]
+def read_subtasks(source: EpisodeSource) -> list[Action]:
+    """An episode's subtasks, as lerobot has kept them since 0.6, or in 0.4.4 to 0.5.1.
+
+    One without a description is a stretch that an earlier copy left without any.
+    """
+    frames, texts = source.frames, np.full(len(source.frames), '', object)
+    rows, annotated = persistent_rows(source)
+    starts = [(frame, row['content'] or '') for frame, row in rows if row['style'] == SUBTASK]
+    for frame, text in starts:
+        texts[frame:] = text
+    spans = _spans(source, np.where(annotated, texts, ''), [frame for frame, _ in starts])
+    if not starts and 'subtask_index' in frames.columns:
+        spans = _spans(source, [text or '' for text in _look_up(source, SUBTASK)])
+    elif starts:
+        withheld = _spans(source, np.where(annotated, '', UNKNOWN))
+        spans += [Action(span.start, span.end, '', UNKNOWN, _SOURCE) for span in withheld]
+    return _with_provenance(source, spans, _provenance(source.dataset).get(source.episode, []))
+
+
+def persistent_rows(source: EpisodeSource) -> tuple[list[tuple[int, dict[str, Any]]], np.ndarray]:
+    """Its language rows, each with the frame at which it begins; and which frames have subtasks."""
+    frames, annotated = source.frames, np.zeros(len(source.frames), bool)
+    if PERSISTENT not in frames.columns:
+        return [], annotated
+    with reading(frames.path):
+        lists = frames.column(PERSISTENT).combine_chunks()
+        if lists.null_count == len(lists) or not len(flat := lists.flatten()):
+            return [], annotated
+        lengths = lists.value_lengths().fill_null(0).to_numpy()
+        subtask = pc.equal(flat.field('style'), SUBTASK).fill_null(False)
+        annotated[np.repeat(np.arange(len(lists)), lengths)[subtask.to_numpy(False)]] = True
+        stamps = numbers(frames.column('timestamp'))[:, 0]
+        rows = sorted(lists[int(lengths.argmax())].as_py(), key=lambda row: row['timestamp'])
+        return [(int(np.abs(stamps - row['timestamp']).argmin()), row) for row in rows], annotated
+
+
+def _with_provenance(
+    source: EpisodeSource, spans: list[Action], noted: list[Action]
+) -> list[Action]:
+    """Give each subtask the end and the author that were noted for it, and add what has none.
+
+    Another tool may have changed some subtasks since, and left our file as it was.
+    """
+    labels, frames = [], {id(label): frames_of(source, label) for label in [*spans, *noted]}
+
+    def shared(one: Action, other: Action) -> int:
+        first, second = frames[id(one)], frames[id(other)]
+        return len(range(max(first.start, second.start), min(first.stop, second.stop)))
+
+    said = [span for span in spans if span.outcome == SUCCEEDED]
+    for span in said:
+        alike = [n for n in noted if n.sentence == span.description and shared(n, span)]
+        if not (note := max(alike, key=functools.partial(shared, span), default=None)):
+            labels.append(span)
+        elif len(frames[id(note)]) - shared(note, span) < SHORTEST:
+            labels.append(note.replace(verbatim=span.verbatim))
+        else:
+            labels.append(note.replace(verbatim=span.verbatim, start=span.start, end=span.end))
+    for note in noted:
+        unwritten = note.outcome != SUCCEEDED or len(frames[id(note)]) < SHORTEST
+        middle = (note.start + note.end) / 2
+        if unwritten and not any(label.start <= middle < label.end for label in labels):
+            labels.append(note)
+    # What stands for a failure or a pause counts only where nothing more is known of it.
+    vague = [span for span in spans if span.outcome != SUCCEEDED and not noted]
+    return sorted([*labels, *vague], key=lambda label: label.start)
 
 
 @functools.lru_cache(maxsize=4)
 def _provenance(dataset: Dataset) -> dict[int | None, list[Action]]:
     noted: dict[int | None, list[Action]] = {}
     if (path := dataset.root / PROVENANCE).is_file():
-        sources = [EpisodeSource(dataset, entry, Selection()) for entry in dataset.episodes]
-        for row in LabelTable(path, sources).rows:
-            if row.recording and row.description:
-                noted.setdefault(row.recording.episode, []).append(row.annotation())
+        sources = [EpisodeSource(dataset, episode, Selection()) for episode in dataset.episodes]
+        for label in LabelTable(path, [each for each in sources if _has_frames(each)]).actions:
+            own = {name: text for name, text in label.columns.items() if name != 'action'}
+            noted.setdefault(label.episode, []).append(label.replace(columns=own))
     return noted
 
 
-def _tasks(source: EpisodeSource) -> Starts:
-    episode, dataset = source.entry, source.dataset
-    if len(episode.tasks) == 1 or 'task_index' not in episode.columns():
-        return [(0.0, task) for task in episode.tasks[:1]]
-    with reading(episode.data):
-        return _changes(source, (dataset.tasks.get(i, '') for i in _indices(source, 'task')))
+def _has_frames(source: EpisodeSource) -> bool:
+    with contextlib.suppress(CompgenError):
+        return source.duration > 0
+    return False
 
 
-def _indices(source: EpisodeSource, kind: str) -> Iterable[int]:
-    return (i[0] if isinstance(i, list) else i for i in source.entry.column(f'{kind}_index'))
+def _look_up(source: EpisodeSource, kind: str) -> list[str | None]:
+    sentences, frames = source.dataset.sentences(kind), source.frames
+    with reading(frames.path):
+        return [sentences.get(i) for i in numbers(frames.column(f'{kind}_index'))[:, 0].tolist()]
 
 
-def _changes(source: EpisodeSource, sentences: Iterable[str]) -> Starts:
-    frames = zip(source.times.round(4).tolist(), sentences, strict=False)
-    return [next(run) for _, run in itertools.groupby(frames, key=lambda frame: frame[1])]
-
-
-def _spans(source: EpisodeSource, starts: Starts) -> list[Action]:
+def _spans(source: EpisodeSource, texts: Any, starts: Iterable[int] = ()) -> list[Action]:
+    """A label for each run of frames with one text. A new one also begins at each of `starts`."""
+    changes = {n for n in range(1, len(texts)) if texts[n] != texts[n - 1]}
+    edges, fps = sorted({0, *changes, *starts, len(texts)}), source.dataset.fps
     return [
-        Action(start, end, check_length(normalise(text)), source=_SOURCE)
-        for (start, text), (end, _) in itertools.pairwise([*starts, (source.duration, '')])
-        if normalise(text) and end > start
+        Action(
+            round(first / fps, 4),
+            round(last / fps, 4),
+            description,
+            SUCCEEDED,
+            _SOURCE,
+            verbatim=text,
+        )
+        for first, last in itertools.pairwise(edges)
+        if (description := normalise(text := str(texts[first])))
     ]

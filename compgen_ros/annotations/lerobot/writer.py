@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
-import functools
+import fcntl
 import json
+import re
 import shutil
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
-from compgen_ros.annotations.lerobot import stats
-from compgen_ros.annotations.lerobot.frames import declare, frame_table, has_measured_times
-from compgen_ros.annotations.lerobot.store import PROVENANCE, subtasks
-from compgen_ros.annotations.spreadsheet import Sheet, quote, write_number
+from compgen_ros.annotations.lerobot.extras import copy_extras
+from compgen_ros.annotations.lerobot.frames import declare, frame_table, same_times, stored_times
+from compgen_ros.annotations.lerobot.stats import Statistics
+from compgen_ros.annotations.lerobot.store import PROVENANCE, read_subtasks, read_tasks
+from compgen_ros.annotations.spreadsheet import Sheet
+from compgen_ros.annotations.table import write_new_table
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.sources.base import Selection, Source
-from compgen_ros.sources.lerobot.dataset import INFO, Dataset, json_lines, reading
+from compgen_ros.sources.base import PARTIAL, Selection, Source, some_of
+from compgen_ros.sources.lerobot.dataset import INFO, Dataset
 from compgen_ros.sources.lerobot.source import EpisodeSource
+from compgen_ros.sources.lerobot.tables import reading
+
+NUMBERS = 'meta/episode_numbers.csv'
+"""Gives each episode's number in the original, if any differs."""
 
 _DATA = 'data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet'
 _VIDEO = 'videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4'
-_CHUNK = 1000
+_EPISODES = 'meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet'
+_CHUNK = 1000  # files in a folder, and episodes in a file
+_FILE_MB = 100
 _REPLACED = ('data', 'videos', 'video', 'meta')
-_REPLACED_META = ('episodes*', 'tasks.*', 'subtasks.parquet')
+_REPLACED_META = (
+    *('episodes', 'episodes.jsonl', 'episodes_stats.jsonl', 'tasks.*', 'subtasks.parquet'),
+    *(Path(PROVENANCE).name, Path(NUMBERS).name),
+)
+_UNFINISHED = 'unfinished.txt'
 _TASK_COLUMN = {
     'name': 'task',
     'field_name': 'task',
@@ -37,186 +51,241 @@ _TASK_COLUMN = {
     'numpy_type': 'object',
     'metadata': None,
 }
-_PROVENANCE_HEADER = ['episode', 'start', 'end', 'sentence', 'outcome', 'source', 'confidence']
 
 
-def dataset_to_copy(sources: Sequence[Source], out: Path) -> Dataset:
-    """The one dataset that the sources are episodes of, if a copy of it may be made in `out`."""
-    datasets = {s.dataset if isinstance(s, EpisodeSource) else None for s in sources}
-    if len(datasets) != 1 or (dataset := datasets.pop()) is None:
+def episodes_to_copy(sources: Sequence[Source], out: Path) -> list[EpisodeSource]:
+    """The sources, if they are episodes of one dataset, and a copy of it may be made in `out`."""
+    episodes = [source for source in sources if isinstance(source, EpisodeSource)]
+    if len(episodes) < len(sources) or len({source.dataset for source in episodes}) != 1:
         raise CompgenError(
             f'Subtasks go into one LeRobot dataset: name the folder that has {INFO}.'
         )
-    if out.resolve().is_relative_to(dataset.root.resolve()):
+    if out.resolve().is_relative_to(episodes[0].path.resolve()):
         raise CompgenError(f'{out} is inside the dataset, which is never changed. Name another.')
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CompgenError(f'{out} exists, and is never overwritten. Name another.')
-    return dataset
+    return episodes
 
 
-def write_annotated(labels: Mapping[Source, Sequence[Action]], out: Path) -> None:
-    """Copy the whole dataset of these episodes. One without labels keeps the subtasks it has.
+def write_copy(dataset: Dataset, labels: Mapping[int, Sequence[Action]], out: Path) -> list[Action]:
+    """Copy all of a dataset, and give the copy's labels. An episode not in `labels` keeps its own.
 
     The copy appears complete or not at all.
     """
-    dataset = dataset_to_copy(list(labels), out)
-    by_number = {source.episode: own for source, own in labels.items()}
-    everything, sources, measured = Selection(tuple(dataset.cameras)), [], False
-    for source in (EpisodeSource(dataset, entry, everything) for entry in dataset.episodes):
-        try:
-            source.check()
-            with reading(source.entry.data):
-                measured |= has_measured_times(source)
+    everything, sources, retimed = Selection(tuple(dataset.cameras)), [], False
+    for source in (EpisodeSource(dataset, episode, everything) for episode in dataset.episodes):
+        with _or_left_out(source):
+            retimed |= not same_times(stored_times(source), _timing(source)[0])
             sources.append(source)
-        except CompgenError as error:
-            source.warnings.add(f'{error} It is left out, and later episodes move up.')
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f'.{out.name}-', dir=out.parent) as work:
-        with contextlib.closing(_Copy(dataset, Path(work) / 'copy', measured)) as copy:
+    with _building(out.resolve()) as folder:
+        with contextlib.closing(_Copy(dataset, folder, retimed)) as copy:
             for source in tqdm(sources, 'copy', unit='episode'):
-                copy.add(source, by_number.get(source.episode) or subtasks(source))
+                with _or_left_out(source):
+                    own = labels.get(source.episode)
+                    copy.add(source, read_subtasks(source) if own is None else own)
         copy.write_metadata()
-        copy.root.replace(out)
+    if moved := [f'{old} is now {new}' for old, new in copy.numbers.items() if old != new]:
+        sources[0].warnings.add(
+            f'lerobot needs episodes that are numbered from 0 without gaps, so in the copy episode '
+            f'{some_of(moved, 10)}. {out / NUMBERS} lists all, and its label files have '
+            'the new numbers.'
+        )
+    return [
+        label.replace(recording=str(out / f'episode_{label.episode:06d}')) for label in copy.labels
+    ]
+
+
+@contextlib.contextmanager
+def _or_left_out(source: EpisodeSource) -> Iterator[None]:
+    try:
+        yield
+    except CompgenError as error:
+        source.warnings.add(f'{error} Episode {source.episode} is left out of the copy.')
+
+
+@contextlib.contextmanager
+def _building(out: Path) -> Iterator[Path]:
+    """A folder that becomes `out`. What a killed run leaves is in plain view, until the next."""
+    work = out.with_name(out.name + PARTIAL)
+    if work.exists() and any(work.iterdir()) and not (work / _UNFINISHED).exists():
+        raise CompgenError(f'{work} is in the way. Move it, or name another folder than {out}.')
+    work.mkdir(parents=True, exist_ok=True)
+    with (work / _UNFINISHED).open('w') as note:
+        try:
+            fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CompgenError(f'Another run is writing {out}.') from None
+        print('Unless compgen-ros annotate still runs, delete this folder.', file=note, flush=True)
+        try:
+            shutil.rmtree(work / 'copy', ignore_errors=True)
+            yield work / 'copy'
+            (work / 'copy').replace(out)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+def _timing(source: EpisodeSource) -> tuple[np.ndarray, dict[str, tuple[Path, float, float]]]:
+    """The timestamps at which lerobot finds each row's pictures, and each camera's stretch."""
+    stamps, stretches, period = source.times, {}, 1 / source.dataset.fps
+    for key in source.filmed[::-1]:
+        video, frames = source.pictures(key)
+        if not len(times := video.times[frames]):
+            raise CompgenError(f'{video.path} has no picture of {source.name}.')
+        stretches[key] = video.path, float(times[0]), float(times[-1]) + period
+        times = np.append(times, times[-1] + period * np.arange(1, len(stamps) - len(times) + 1))
+        stamps = source.times if same_times(times - times[0], source.times) else times - times[0]
+    return stamps, stretches
 
 
 class _Copy:
-    """Files are shared by the same episodes as in the original, and are numbered afresh."""
+    """With `retimed`, the original's timestamps move to a column of their own."""
 
-    def __init__(self, dataset: Dataset, root: Path, measured: bool) -> None:
-        self.root, self._dataset, self._measured = root, dataset, measured
-        with reading(dataset.root / 'meta'):
-            self._old_rows = {r['episode_index']: r for r in dataset.episode_rows(with_stats=True)}
-        self._tasks = list(dict.fromkeys(text for _, text in sorted(dataset.tasks.items())))
-        self._rows: dict[int, dict[str, Any]] = {}
-        self._files: dict[str, dict[Path, int]] = {}
-        self._features: dict[str, Any] = {}
-        self._provenance = Sheet(_PROVENANCE_HEADER)
-        self._frames = 0
-        self._writers: dict[Path, pq.ParquetWriter] = {}
+    def __init__(self, dataset: Dataset, root: Path, retimed: bool) -> None:
+        self.root, self._dataset, self._retimed = root, dataset, retimed
+        self.numbers: dict[int, int] = {}
+        """Each copied episode's new number."""
+        self.labels: list[Action] = []
+        sentences = sorted(dataset.sentences('task').items())
+        self._tasks = {text: n for n, text in enumerate(dict.fromkeys(t for _, t in sentences))}
+        self._statistics = Statistics(dataset)
+        self._videos: dict[str, dict[Path, int]] = {}
+        self._first: pa.Table | None = None
+        self._frames = self._files = self._bytes = 0
+        self._writer: pq.ParquetWriter | None = None
+        self._rows: list[dict[str, Any]] = []
+        """The table of the episodes in the open data file."""
 
     def add(self, source: EpisodeSource, labels: Sequence[Action]) -> None:
-        entry, number = source.entry, len(self._rows)
-
-        def task_number(old: int | None) -> int:
-            text = self._dataset.tasks.get(-1 if old is None else old, (*entry.tasks, '')[0])
-            if text not in self._tasks:
-                self._tasks.append(text)
-            return self._tasks.index(text)
-
-        with reading(entry.data):
-            table = frame_table(
-                source, labels, number, self._frames, functools.cache(task_number), self._measured
-            )
-        row = self._old_rows[entry.index] | {
-            'episode_index': number,
-            'tasks': [self._tasks[i] for i in table['task_index'].unique().to_pylist()],
-            'length': len(table),
-            'dataset_from_index': self._frames,
-            'dataset_to_index': self._frames + len(table),
-            'meta/episodes/chunk_index': 0,
-            'meta/episodes/file_index': 0,
+        number, (stamps, stretches) = len(self.numbers), _timing(source)
+        count, tasks = len(stamps), read_tasks(source)
+        columns = {
+            'timestamp': stamps.astype(np.float32),
+            'frame_index': np.arange(count),
+            'episode_index': np.full(count, number),
+            'index': np.arange(self._frames, self._frames + count),
+            'task_index': [self._tasks.setdefault(task, len(self._tasks)) for task in tasks],
         }
-        self._append(self._place('data', entry.data, _DATA, row), table)
-        for key in set(source.cameras) & set(entry.videos):
-            file, start = entry.videos[key]
-            if not (target := self._place(f'videos/{key}', file, _VIDEO, row)).exists():
+        with reading(source.frames.path):
+            if self._retimed and 'original_timestamp' not in source.frames.columns:
+                columns['original_timestamp'] = stored_times(source)
+            table = frame_table(source, labels, columns)
+            if self._first is not None:
+                table = _fitted(table, self._first.schema)
+            statistics = self._statistics.add(source, table)
+        self._first = table if self._first is None else self._first
+        row = {
+            name: value
+            for name, value in self._dataset.episodes[source.episode].items()
+            if not name.startswith('videos/')
+        }
+        row |= {'episode_index': number, 'tasks': list(dict.fromkeys(tasks)), 'length': count}
+        row |= {'dataset_from_index': self._frames, 'dataset_to_index': self._frames + count}
+        for key, (file, start, end) in stretches.items():
+            files = self._videos.setdefault(key, {})
+            place = files.setdefault(file, len(files))
+            if not (target := self._place(f'videos/{key}', place, _VIDEO, row)).exists():
                 shutil.copyfile(file, target)
-            row[f'videos/{key}/from_timestamp'] = start
-            row[f'videos/{key}/to_timestamp'] = start + len(table) / self._dataset.fps
-        self._rows[entry.index], self._frames = row, self._frames + len(table)
-        self._features = declare(table, self._dataset.info['features'])
-        for label in labels:
-            times = map(write_number, (label.start, label.end))
-            said = [quote(label.description), label.outcome if label.description else '']
-            cells = [
-                str(number),
-                *times,
-                *said,
-                quote(label.source),
-                write_number(label.confidence),
-            ]
-            self._provenance.rows[len(self._provenance.rows)] = cells
+            row |= {f'videos/{key}/from_timestamp': start, f'videos/{key}/to_timestamp': end}
+        path = self._place('data', self._files, _DATA, row)
+        self._writer = self._writer or pq.ParquetWriter(path, table.schema)
+        self._writer.write_table(table)
+        self._place('meta/episodes', self._files, _EPISODES, row)
+        self._rows.append(row | statistics)
+        self.numbers[source.episode], self._frames = number, self._frames + count
+        self.labels += [
+            label.replace(episode=number, row=0) for label in labels if label.description
+        ]
+        self._bytes += table.nbytes
+        if len(self._rows) == _CHUNK or self._bytes > _FILE_MB << 20:
+            self.close()
 
     def close(self) -> None:
-        while self._writers:
-            self._writers.popitem()[1].close()
+        """End the open data file, and write the table of its episodes."""
+        if self._writer:
+            self._writer.close()
+            path = self._place('meta/episodes', self._files, _EPISODES, {})
+            with reading(self._dataset.root / 'meta'):
+                names = dict.fromkeys(name for row in self._rows for name in row)
+                pq.write_table(
+                    pa.table({n: [row.get(n) for row in self._rows] for n in names}), path
+                )
+            self._writer, self._rows, self._bytes, self._files = None, [], 0, self._files + 1
 
     def write_metadata(self) -> None:
         old, meta = self._dataset.root, self.root / 'meta'
-        if not self._rows:
+        if self._first is None:
             raise CompgenError(f'No episode of {old} could be copied.')
+        complete = len(self.numbers) == len(self._dataset.episodes)
+        moved = any(before != now for before, now in self.numbers.items())
         for folder, skipped in ((Path(), _REPLACED), (Path('meta'), _REPLACED_META)):
-            _copy_others(old / folder, self.root / folder, skipped)
-        if (path := old / 'meta/episodes_stats.jsonl').exists():
-            with reading(path):
-                self._add_stats({row['episode_index']: row['stats'] for row in json_lines(path)})
-        (meta / 'episodes/chunk-000').mkdir(parents=True)
-        with reading(old / 'meta'):
-            episodes = pa.Table.from_pylist(list(self._rows.values()))
-        pq.write_table(episodes, meta / 'episodes/chunk-000/file-000.parquet')
-        tasks = pa.table({'task_index': range(len(self._tasks)), 'task': self._tasks})
+            copy_extras(old / folder, self.root / folder, skipped, self.numbers if moved else None)
+        if moved:
+            pairs = {now: [str(now), str(before)] for before, now in self.numbers.items()}
+            (self.root / NUMBERS).write_bytes(
+                Sheet(['episode', 'original_episode'], pairs).to_bytes()
+            )
+        tasks = pa.table({'task_index': range(len(self._tasks)), 'task': list(self._tasks)})
         # lerobot reads the sentences as the index of a pandas frame.
         pandas = {'index_columns': ['task'], 'column_indexes': [], 'columns': [_TASK_COLUMN]}
         pq.write_table(
             tasks.replace_schema_metadata({'pandas': json.dumps(pandas)}), meta / 'tasks.parquet'
         )
-        (self.root / PROVENANCE).write_bytes(self._provenance.to_bytes())
-        (self.root / INFO).write_text(json.dumps(self._info(), indent=4) + '\n')
+        for path, values in (
+            (meta / 'stats.json', self._statistics.whole(complete)),
+            (self.root / INFO, self._info(self._first)),
+        ):
+            path.write_text(json.dumps(values, indent=4) + '\n')
+        copy = Dataset(self.root)
+        sources = [EpisodeSource(copy, episode, Selection()) for episode in copy.episodes]
+        named = (a.replace(recording=sources[a.episode or 0].name) for a in self.labels)
+        write_new_table(self.root / PROVENANCE, sources, named)
 
-    def _place(self, stream: str, original: Path, template: str, row: dict[str, Any]) -> Path:
-        """Where the copy of one of a stream's files goes. The episode's row is told."""
-        files = self._files.setdefault(stream, {})
-        chunk, file = divmod(files.setdefault(original, len(files)), _CHUNK)
+    def _place(self, stream: str, number: int, template: str, row: dict[str, Any]) -> Path:
+        """Where one of a stream's files goes. The episode's row is told."""
+        chunk, file = divmod(number, _CHUNK)
         row[f'{stream}/chunk_index'], row[f'{stream}/file_index'] = chunk, file
         key = stream.removeprefix('videos/')
         path = self.root / template.format(chunk_index=chunk, file_index=file, video_key=key)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def _append(self, path: Path, table: pa.Table) -> None:
-        if path not in self._writers:
-            if self._dataset.version != 'v3.0':
-                self.close()
-            self._writers[path] = pq.ParquetWriter(path, table.schema)
-        self._writers[path].write_table(table)
-
-    def _add_stats(self, by_episode: dict[int, stats.Stats]) -> None:
-        kept = {index: by_episode[index] for index in self._rows if index in by_episode}
-        for index, features in kept.items():
-            for key, values in features.items():
-                self._rows[index] |= {f'stats/{key}/{name}': v for name, v in values.items()}
-        if pooled := stats.pooled(list(kept.values())):
-            (self.root / 'meta/stats.json').write_text(json.dumps(pooled, indent=4) + '\n')
-
-    def _info(self) -> dict[str, Any]:
-        dataset, count = self._dataset, len(self._rows)
+    def _info(self, table: pa.Table) -> dict[str, Any]:
+        dataset, copied = self._dataset, list(self.numbers)
         old = {k: v for k, v in dataset.info.items() if k not in ('total_videos', 'total_chunks')}
-        videos = {k: old['features'][k] for k in dataset.cameras if dataset.dtypes[k] == 'video'}
-        same = count == old.get('total_episodes') and 'splits' in old
+        videos = {key: dataset.features[key] for key in reversed(self._videos)}
+        splits = {
+            name: ':'.join(str(bisect.bisect_left(copied, int(edge))) for edge in edges.split(':'))
+            for name, edges in (
+                old['splits'] if isinstance(old.get('splits'), dict) else {}
+            ).items()
+            if re.fullmatch(r'\d+:\d+', str(edges))
+        }
         return (
-            {'robot_type': None, 'data_files_size_in_mb': 100, 'video_files_size_in_mb': 200}
+            {'robot_type': None, 'data_files_size_in_mb': _FILE_MB, 'video_files_size_in_mb': 200}
             | old
             | {
                 'codebase_version': 'v3.0',
                 'fps': int(dataset.fps) if dataset.fps.is_integer() else dataset.fps,
-                'total_episodes': count,
+                'total_episodes': len(copied),
                 'total_frames': self._frames,
                 'total_tasks': len(self._tasks),
                 'chunks_size': _CHUNK,
-                'splits': old['splits'] if same else {'train': f'0:{count}'},
+                'splits': splits or {'train': f'0:{len(copied)}'},
                 'data_path': _DATA,
                 'video_path': _VIDEO if videos else None,
-                'features': videos | self._features,
+                'features': videos | declare(table, dataset.features),
             }
         )
 
 
-def _copy_others(source: Path, target: Path, skipped: Sequence[str]) -> None:
-    """Copy licences, notes and the like, but not their permissions, which may be read-only."""
-    target.mkdir(exist_ok=True)
-    for entry in source.iterdir():
-        if not any(map(entry.match, ('.*', *skipped))):
-            if entry.is_dir():
-                _copy_others(entry, target / entry.name, ())
-            else:
-                shutil.copyfile(entry, target / entry.name)
+def _fitted(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With the first episode's types, since lerobot loads all data files as one table."""
+    if differing := set(table.column_names) ^ set(schema.names):
+        raise ValueError(f'only some episodes have the column {min(differing)}')
+    return table if table.schema == schema else table.select(schema.names).cast(schema)
+
+
+def write_annotated(labels: Mapping[Any, Sequence[Action]], out: Path) -> None:
+    """For the review page, until it calls `annotate`."""
+    dataset = episodes_to_copy(list(labels), out)[0].dataset
+    write_copy(dataset, {source.episode: own for source, own in labels.items()}, out)

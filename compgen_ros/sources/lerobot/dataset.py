@@ -1,25 +1,30 @@
-"""A LeRobot dataset's metadata: its episodes and their files, cameras, joints and tasks."""
+"""A LeRobot dataset's episodes, and where their files are.
+
+A dataset states most things twice. Its rows and its videos are believed. The tables under meta/
+only say where to look, and are checked against what is found there. The totals, shapes and codecs
+in info.json are never used.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset
 import pyarrow.parquet as pq
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.sources.base import file_fingerprint, some_of
+from compgen_ros.sources.lerobot.tables import DataFile, Rows, reading
 
 INFO = 'meta/info.json'
 _VERSIONS = ('v2.0', 'v2.1', 'v3.0')
-_STATE_KEYS = ('observation.state', 'state')
-_BATCH = 64
+EPISODE_NAME = re.compile(r'episode_(\d+)')
 
 
 def is_dataset(path: Path) -> bool:
@@ -27,71 +32,46 @@ def is_dataset(path: Path) -> bool:
     return (path / INFO).is_file()
 
 
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name a dataset's file that is missing, damaged or not laid out as LeRobot's are."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise CompgenError(f'{error.filename or path} is missing.') from error
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        pa.ArrowException,
-    ) as error:
-        raise CompgenError(f'Cannot read {path}: {type(error).__name__}: {error}.') from error
-
-
-class VideoPart(NamedTuple):
-    """The file that holds one camera's view of an episode, and where in it the episode starts."""
-
-    file: Path
-    start: float
-
-
 @dataclass(frozen=True)
-class Episode:
-    """One row of a dataset's table of episodes."""
+class Frames:
+    """One episode's rows, in one data file or several."""
 
-    index: int
-    tasks: tuple[str, ...]
-    data: Path
-    videos: dict[str, VideoPart]
+    parts: list[tuple[DataFile, Rows]]
 
+    def __len__(self) -> int:
+        return sum(len(rows) for _, rows in self.parts)
+
+    @property
+    def path(self) -> Path:
+        """The file of the first."""
+        return self.parts[0][0].path
+
+    @property
     def columns(self) -> list[str]:
-        """The columns that its data file really has."""
-        with reading(self.data):
-            return pq.read_schema(self.data).names
+        """The columns that they really have."""
+        return self.parts[0][0].columns
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Its rows, a few at a time, since a column may hold pictures."""
-        with reading(self.data):
-            table = pyarrow.dataset.dataset(self.data, format='parquet')
-            shared = 'episode_index' in table.schema.names
-            own = pyarrow.dataset.field('episode_index') == self.index if shared else None
-            options = {'batch_size': _BATCH, 'batch_readahead': 0, 'use_threads': False}
-            yield from filter(len, table.to_batches(columns=columns, filter=own, **options))
-
-    def column(self, name: str) -> Iterator[Any]:
+    def column(self, name: str) -> pa.ChunkedArray:
         """Its value in each frame."""
-        for batch in self.batches([name]):
-            with reading(self.data):
-                values = batch.column(0).to_pylist()
-            yield from values
+        return pa.chunked_array(
+            [chunk for file, rows in self.parts for chunk in file.read(name, rows).chunks]
+        )
 
 
 class Dataset:
-    """Totals, shapes and codecs in info.json are often wrong, so none of them is relied on."""
+    """Opening one reads only meta/. No data file's rows are listed twice."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.faults: list[str] = []
+        """What is wrong with it as a whole."""
+        self.told: set[str] = set()
+        """The warnings that one of its episodes has given for all."""
+        self._files: dict[Path, DataFile | str] = {}
+        self._sentences: dict[str, dict[float, str]] = {}
         with reading(root / INFO):
             self.info: dict[str, Any] = json.loads((root / INFO).read_bytes())
-            self.version = str(self.info['codebase_version'])
+            self.version = 'v' + str(self.info['codebase_version']).removeprefix('v')
             if self.version not in _VERSIONS:
                 raise CompgenError(
                     f'{root} is a LeRobot dataset of version {self.version}, but only '
@@ -100,11 +80,22 @@ class Dataset:
             self.fps = float(self.info['fps'])
             if not 0 < self.fps < 1e6:
                 raise ValueError(f'fps is {self.fps}')
-            self.dtypes = {key: str(spec['dtype']) for key, spec in self.info['features'].items()}
-        with reading(root / 'meta'):
-            self.episodes = sorted(map(self._episode, self.episode_rows()), key=lambda e: e.index)
+            self.features: dict[str, Any] = self.info['features']
+            self.dtypes = {key: str(spec['dtype']) for key, spec in self.features.items()}
+            self.shares_files = '{episode_index' not in self.info['data_path']
+            """Whether many episodes lie in one file, as in v3.0."""
+        self.episode_tables = self._tables('episodes', 'meta/episodes/*/*.parquet')
+        self._identity = repr(file_fingerprint([root / INFO, *self.episode_tables]))
+        self.episodes: dict[int, dict[str, Any]] = dict(sorted(self._list_episodes().items()))
+        """Each one's row in the table of episodes, without its statistics."""
+        for kind in ('task', 'subtask'):
+            self.sentences(kind)
         if not self.episodes:
-            raise CompgenError(f'The dataset {root} lists no episodes under meta/.')
+            raise CompgenError(' '.join([f'The dataset {root} has no episodes.', *self.faults[:3]]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens it once, rather than receive all of it with each episode."""
+        return _reopen, (self.root, Path.cwd(), self._identity)
 
     @property
     def declared_cameras(self) -> list[str]:
@@ -118,85 +109,186 @@ class Dataset:
             key
             for key in self.declared_cameras
             if self.dtypes[key] == 'image'
-            or any(e.videos[key].file.exists() for e in self.episodes)
+            or self.videos(key)
+            or any(self.listed_file(episode, key).exists() for episode in self.episodes)
         ]
 
-    @property
-    def state_key(self) -> str | None:
-        """The column of the measured joint positions. Commands, in `action`, are never read."""
-        return next((key for key in _STATE_KEYS if key in self.dtypes), None)
+    def videos(self, camera: str) -> list[Path]:
+        """A camera's files on disk, in the order of their numbers."""
+        folders = {camera, camera.rpartition('.')[2]}
+        return [
+            f for f in self._on_disk if f.suffix != '.parquet' and folders & set(f.parts[-3:-1])
+        ]
 
-    def joint_names(self, key: str, count: int) -> tuple[str, ...]:
-        """A column's declared names if they fit its `count` values, and otherwise numbered ones."""
-        names = _flatten(self.info['features'][key].get('names'))
-        fit = len(set(names)) == len(names) == count
-        return tuple(names) if fit else tuple(f'joint_{i}' for i in range(count))
+    def listed_file(self, episode: int, camera: str = '') -> Path:
+        """Where the tables put an episode's rows, or else a camera's video of it."""
+        row, stream = self.episodes.get(episode, {}), f'videos/{camera}' if camera else 'data'
+        with reading(self.root / INFO):
+            chunk = episode // max(1, int(self.info.get('chunks_size') or 1000))
+            usual = (0, 0) if self.shares_files else (chunk, episode)
+            name = (self.info.get('video_path' if camera else 'data_path') or stream).format(
+                episode_index=episode,
+                episode_chunk=chunk,
+                chunk_index=int(row.get(f'{stream}/chunk_index') or usual[0]),
+                file_index=int(row.get(f'{stream}/file_index') or usual[1]),
+                video_key=camera,
+            )
+            if Path(name).is_absolute() or '..' in Path(name).parts:
+                raise ValueError(f'a path leads out of the dataset, to {name}')
+        if (path := self.root / name).exists():
+            return path
+        # Folders get renamed, and chunks filled to another size, while the template stays.
+        alike = [
+            file
+            for file in self._by_name.get(path.name, ())
+            if (not camera or {camera, camera.rpartition('.')[2]} & set(file.parts[-3:-1]))
+            and (not self.shares_files or file.parent.name == path.parent.name)
+        ]
+        return alike[0] if len(alike) == 1 else path
+
+    def frames(self, episode: int) -> Frames:
+        """An episode's rows: in a file of its own whatever they are numbered, or else anywhere."""
+        path, length = self.listed_file(episode), self.episodes[episode].get('length')
+        listed = self._data_file(path)
+        found = [] if isinstance(listed, str) else self._takes(listed, episode)
+        if self.shares_files and length not in [len(rows) for _, rows in found]:
+            found = [
+                take for f in self._holders.get(episode, ()) for take in self._takes(f, episode)
+            ]
+        if not found:
+            if isinstance(listed, str):
+                raise CompgenError(listed)
+            held = some_of(list(listed.takes)) or 'no episode'
+            raise CompgenError(
+                f'The table of episodes puts episode {episode} in {path}, but the episode_index of '
+                f'its rows is {held}.'
+            )
+        if len(found) == 1 or sum(len(rows) for _, rows in found) == length:
+            return Frames(found)
+        if fitting := [take for take in found if len(take[1]) == length]:
+            return Frames(fitting[-1:])
+        raise CompgenError(
+            f'Episode {episode} is stored {len(found)} times in {found[-1][0].path}, and never '
+            f'with the length {length} that the table of episodes gives.'
+        )
+
+    def sentences(self, kind: str) -> dict[float, str]:
+        """The table of tasks or subtasks, whose text may be in the column of pandas' index."""
+        if kind not in self._sentences:
+            found = self._sentences[kind] = {}
+            for file in self._tables(f'{kind}s', f'meta/{kind}s.parquet'):
+                for row in self.rows(file):
+                    text, index = (
+                        row.get(kind, row.get('__index_level_0__')),
+                        row.get(f'{kind}_index'),
+                    )
+                    if isinstance(text, str) and isinstance(index, int | float):
+                        found[index] = text
+        return self._sentences[kind]
+
+    def rows(self, file: Path) -> Iterator[dict[str, Any]]:
+        """The readable rows of a table under meta/, without statistics. Damage joins `faults`."""
+        try:
+            with reading(file):
+                if file.suffix == '.parquet':
+                    table = pq.ParquetFile(file)
+                    names = [n for n in table.schema_arrow.names if not n.startswith('stats/')]
+                    yield from table.read(names, use_threads=False).to_pylist()
+                    return
+                lines = file.read_bytes().splitlines()
+        except CompgenError as error:
+            self.faults.append(str(error))
+            return
+        damaged = []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    with reading(file):
+                        row = dict(json.loads(line))
+                    yield row
+            except CompgenError as error:
+                damaged.append(f'{error} That is line {number}.')
+        self.faults += damaged[:1]
+
+    def _tables(self, name: str, pattern: str) -> list[Path]:
+        """A table's files in the form of its version, or else in the other form."""
+        forms = [f'meta/{name}.jsonl', pattern][:: -1 if self.shares_files else 1]
+        found = (
+            sorted(f for f in self.root.glob(p) if f.name[0] != '.' and f.exists()) for p in forms
+        )
+        return next(filter(None, found), [])
+
+    def _list_episodes(self) -> dict[int, dict[str, Any]]:
+        """A later row replaces an earlier one. If the table is damaged, the data make up for it."""
+        self.episodes = {}
+        for file in self.episode_tables:
+            for row in self.rows(file):
+                try:
+                    with reading(file):
+                        self.episodes[int(row['episode_index'])] = row
+                except CompgenError as error:
+                    self.faults.append(str(error))
+        if not self.episodes and not self.faults:
+            self.faults.append(f'{self.root} has no table of episodes under meta/.')
+        damaged, used = bool(self.faults), set(map(self.listed_file, self.episodes))
+        others = [file for file in self._data_on_disk if file not in used]
+        if self.shares_files and (damaged or others):
+            stored = set(self._holders)
+            self.faults += [fault for f in others if isinstance(fault := self._data_file(f), str)]
+        else:
+            stored = {int(n[1]) for file in others if (n := EPISODE_NAME.fullmatch(file.stem))}
+        if unlisted := sorted(stored - set(self.episodes) - {-1}):
+            self.faults.append(
+                f'{self.root}/data has episodes that the table of episodes does not list: '
+                f'{some_of(unlisted)}. They are {"read all the same" if damaged else "left out"}.'
+            )
+        return self.episodes | {episode: {} for episode in unlisted if damaged}
+
+    def _takes(self, file: DataFile, episode: int) -> list[tuple[DataFile, Rows]]:
+        own = not self.shares_files and len(file.takes) == 1
+        takes = next(iter(file.takes.values())) if own else file.takes.get(episode, [])
+        return [(file, rows) for rows in takes]
+
+    def _data_file(self, path: Path) -> DataFile | str:
+        """The file, or why it cannot be read."""
+        if path not in self._files:
+            try:
+                self._files[path] = DataFile(path)
+            except CompgenError as error:
+                self._files[path] = str(error)
+        return self._files[path]
 
     @functools.cached_property
-    def tasks(self) -> dict[int, str]:
-        """The sentence for each `task_index`."""
-        if self.version == 'v3.0':
-            return self.sentences('task')
-        with reading(path := self.root / 'meta/tasks.jsonl'):
-            return {int(row['task_index']): str(row['task']) for row in json_lines(path)}
+    def _holders(self) -> dict[int, list[DataFile]]:
+        """The files that have rows of each episode."""
+        holders: dict[int, list[DataFile]] = {}
+        for file in map(self._data_file, self._data_on_disk):
+            if not isinstance(file, str):
+                for episode in file.takes:
+                    holders.setdefault(episode, []).append(file)
+        return holders
 
-    def sentences(self, kind: str) -> dict[int, str]:
-        """The table of tasks or subtasks, whose text is in the column of pandas' index."""
-        with reading(path := self.root / f'meta/{kind}s.parquet'):
-            table = pq.read_table(path).to_pydict()
-            text = table[kind if kind in table else '__index_level_0__']
-            return dict(zip(table[f'{kind}_index'], map(str, text), strict=True))
+    @property
+    def _data_on_disk(self) -> list[Path]:
+        return [file for file in self._on_disk if file.suffix == '.parquet']
 
-    def episode_rows(self, with_stats: bool = False) -> Iterator[dict[str, Any]]:
-        """The table of episodes, as it is stored."""
-        if self.version != 'v3.0':
-            yield from json_lines(self.root / 'meta/episodes.jsonl')
-        for file in sorted(self.root.glob('meta/episodes/*/*.parquet')):
-            names = [n for n in pq.read_schema(file).names if with_stats or n[:6] != 'stats/']
-            yield from pq.read_table(file, columns=names).to_pylist()
+    @functools.cached_property
+    def _on_disk(self) -> list[Path]:
+        folders = {'data', 'videos', 'video'}
+        patterns = [
+            f'{folder}/{below}[!.]*.*' for folder in folders for below in ('', '*/', '*/*/')
+        ]
+        files = (f for pattern in patterns for f in self.root.glob(pattern) if not f.is_dir())
+        return sorted(files, key=lambda file: re.sub(r'\d+', lambda n: n[0].zfill(12), str(file)))
 
-    def _episode(self, row: dict[str, Any]) -> Episode:
-        index = int(row['episode_index'])
-        videos = {
-            key: VideoPart(
-                self._file('video_path', row, f'videos/{key}', key),
-                float(row.get(f'videos/{key}/from_timestamp') or 0),
-            )
-            for key in self.declared_cameras
-            if self.dtypes[key] == 'video'
-        }
-        tasks = row.get('tasks') or ()
-        tasks = (tasks,) if isinstance(tasks, str) else tuple(map(str, tasks))
-        return Episode(index, tasks, self._file('data_path', row, 'data', ''), videos)
-
-    def _file(self, template: str, row: dict[str, Any], prefix: str, key: str) -> Path:
-        index = int(row['episode_index'])
-        chunk = index // max(1, int(self.info.get('chunks_size') or 1000))
-        name = (self.info.get(template) or prefix).format(
-            episode_index=index,
-            episode_chunk=chunk,
-            chunk_index=row.get(f'{prefix}/chunk_index')
-            or (0 if self.version == 'v3.0' else chunk),
-            file_index=row.get(f'{prefix}/file_index') or (0 if self.version == 'v3.0' else index),
-            video_key=key,
-        )
-        if Path(name).is_absolute() or '..' in Path(name).parts:
-            raise ValueError(f'{template} leads out of the dataset, to {name}')
-        if name.startswith('videos/') and not (self.root / 'videos').exists():
-            renamed = self.root / name.replace('videos/', 'video/', 1)
-            return renamed if renamed.exists() else self.root / name
-        return self.root / name
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        named: dict[str, list[Path]] = {}
+        for file in self._on_disk:
+            named.setdefault(file.name, []).append(file)
+        return named
 
 
-def json_lines(path: Path) -> list[dict[str, Any]]:
-    """The value on each line of a .jsonl file."""
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-
-
-def _flatten(names: Any) -> list[str]:
-    if isinstance(names, dict):
-        indexed = all(isinstance(value, int) for value in names.values())
-        names = sorted(names, key=names.__getitem__) if indexed else list(names.values())
-    if isinstance(names, list):
-        return [name for entry in names for name in _flatten(entry)]
-    return [] if names is None else [str(names)]
+@functools.lru_cache(maxsize=4)
+def _reopen(root: Path, *_identity: object) -> Dataset:
+    return Dataset(root)
