@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+import logging
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import yaml
 
 from compgen_ros.core.errors import CompgenError
 
+_log = logging.getLogger(__name__)
 MAX_YAML_BYTES = 2_000_000
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 500_000
 """What an alias stands for is counted each time that it is used."""
-
-_ENCODINGS = ['utf_8', 'utf_16', 'cp1252', 'latin_1']
-"""In order of preference, since rare Chinese characters in UTF-8 look like plausible cp1252."""
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -25,8 +24,31 @@ def read_text(path: Path, limit: int) -> str:
         data = file.read(limit + 1)
     if len(data) > limit:
         raise CompgenError(f'{path} is larger than the limit for such a file, {limit / 1e6:g} MB.')
-    readings = charset_normalizer.from_bytes(data, threshold=9, cp_isolation=_ENCODINGS)
-    return str(min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=''))
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode('utf-8-sig')
+    import chardet  # here, so that the nodes start without it
+
+    # Many lines of plain ASCII would drown the few that tell. UTF-16 has no such lines.
+    lines = data.splitlines(keepends=True)
+    telling = b''.join(lines[:3] + [line for line in lines[3:] if not line.isascii()])
+    telling = data if b'\0' in data else telling
+    found = chardet.detect(
+        telling, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    try:
+        text = data.decode(encoding := found['encoding'] or 'utf-8')
+    except UnicodeDecodeError as error:
+        raise CompgenError(
+            f'{path} is damaged, or is not text (see byte {error.start}). Save it as UTF-8.'
+        ) from error
+    if not encoding.lower().startswith('utf'):
+        _log.warning(
+            'warning: %s is not Unicode, and is read as %s. If its words look wrong, save it as '
+            'UTF-8.',
+            path,
+            encoding,
+        )
+    return text
 
 
 def read_yaml(path: Path, as_text: bool = False) -> Any:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.text_files import read_text
 from compgen_ros.language import conditions
 from compgen_ros.language.conditions import Curriculum, Pair
 
+_MAX_BYTES = 2_000_000
 _ACTIONS = {
     'left': (conditions.PUSHED_LEFT,),
     'right': (conditions.PUSHED_RIGHT,),
@@ -21,7 +23,7 @@ def read_rules(path: Path, visible: tuple[int, int]) -> Curriculum:
     """Lines are `object - colour ...`, then `Exceptions:`, then `regex - left|right|pick ...`."""
     pairs: dict[Pair, set[str]] = {}
     in_exceptions = False
-    lines = path.read_text(encoding='utf-8-sig', errors='replace').splitlines()
+    lines = read_text(path, _MAX_BYTES).splitlines()
     for number, line in enumerate(map(str.strip, lines), 1):
         try:
             if line.lower().replace(' ', '') == 'exceptions:':
