@@ -24,7 +24,7 @@ def near_duplicates(sentences: Iterable[str]) -> list[tuple[str, str]]:
     together: dict[str, set[int]] = {}
     labels = Counter(map(normalise, sentences))
     for number, (sentence, n) in enumerate(labels.items()):
-        words = sentence.split()
+        words = re.sub('[,;:]', ' ', sentence).split()
         for phrase in {*words, *map(' '.join, itertools.pairwise(words))}:
             counts[phrase] += n
             together.setdefault(phrase, set()).add(number)
@@ -55,6 +55,9 @@ def _keys(phrase: str) -> set[tuple[str, str]]:
 def _slip(kind: str, rare: str, common: str, counts: Counter[str]) -> bool:
     if kind == 'marks':
         return len(common) > 3 and not (' ' in rare and ' ' in common)
+    # Another first letter makes another word, as in light and right, and so does an ending.
+    if rare[0] != common[0] or rare.startswith(common):
+        return False
     differing = [i for i, (a, b) in enumerate(zip(rare, common, strict=False)) if a != b]
     same_length = len(rare) == len(common)
     if same_length and len(differing) > 1:

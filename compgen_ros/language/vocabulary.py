@@ -96,10 +96,18 @@ class Vocabulary:
     def find(self, sentence: str) -> tuple[int, tuple[str, ...]] | None:
         """Like `parse`, but give None for a sentence that no form allows."""
         text = normalise(sentence)
-        for index, form in enumerate(self.forms):
-            if (words := form.match(text)) is not None:
+        for index in sorted([*self._forms_by_text.get(text, ()), *self._forms_by_text[None]]):
+            if (words := self.forms[index].match(text)) is not None:
                 return index, words
         return None
+
+    @functools.cached_property
+    def _forms_by_text(self) -> dict[str | None, list[int]]:
+        """The indices of the plain classes, which may be many, and under None of the others."""
+        indices: dict[str | None, list[int]] = {None: []}
+        for index, form in enumerate(self.forms):
+            indices.setdefault(None if form.variables else form.fill(()), []).append(index)
+        return indices
 
     def parse(self, sentence: str) -> tuple[int, tuple[str, ...]]:
         """Give the index of the first form that allows a sentence, and its variables' words."""
@@ -122,7 +130,7 @@ class Vocabulary:
         """Every sentence that can be said, once each."""
         for index, form in enumerate(self.forms):
             for text in map(form.fill, form.fillings()):
-                if all(earlier.match(text) is None for earlier in self.forms[:index]):
+                if (self.find(text) or (index,))[0] == index:
                     yield text
 
     def to_dict(self) -> dict[str, Any]:

@@ -90,6 +90,37 @@ def test_many_labels_keep_their_rare_forms_and_words():
     assert vocabulary.find('slide spanner towards part7')
 
 
+def free_sentences(count):
+    rng = random.Random(count)
+    things = 'pen mug towel lid sock tray jar rope sachet kettle drawer shelf brush plate'.split()  # noqa: SIM905
+
+    def phrase():
+        size = rng.choice(['', '', 'small ', 'old ', 'left ', 'striped ', 'topmost ', 'other '])
+        return rng.choice(['the ', 'the ', 'a ', 'one ', 'some ']) + size + rng.choice(things)
+
+    def clause(subject):
+        verb = rng.choice(['put', 'take', 'pick up', 'move', 'open', 'hang', 'slide', 'use'])
+        link = rng.choice(['on', 'out of', 'into', 'away from', 'behind', 'to the right of', ''])
+        return f'{verb} {subject}' + (f' {link} {phrase()}' if link else '')
+
+    return [clause(phrase()) + rng.choice(['', f' and {clause("it")}']) for _ in range(count)]
+
+
+@pytest.mark.parametrize('count', [20, 300])
+def test_free_sentences_stay_whole(count):
+    labels = free_sentences(count)
+    assert set(induce(labels).sentences()) == set(labels)
+
+
+def test_free_sentences_leave_the_forms_of_a_base_as_they_are():
+    old, labels = induce(WORKSHOP), free_sentences(20)
+    assert set(induce(labels, old).sentences()) == {*WORKSHOP, *labels}
+
+
+def test_three_labels_are_enough_if_their_words_are_clear():
+    assert induce(['wiped the plate', 'wiped the table', 'dried the plate']).find('dried the table')
+
+
 def test_case_order_and_idle_labels_do_not_matter():
     typed = [f' {sentence.upper()}  ' for sentence in reversed(WORKSHOP)]
     assert induce([*typed, 'nothing']) == induce(WORKSHOP)
@@ -138,6 +169,7 @@ def test_slips_are_pointed_out_and_different_words_are_not():
     right = ['lift sponge', 'lift teapot', 'lift cup', 'lift cap', 'lift café', 'fill tray1'] * 3
     slips = ['lift spunge', 'lift tea pot', 'lfit cup', 'lift cafe', 'fill tray2']
     assert near_duplicates(right) == []
+    assert near_duplicates(['turn right'] * 9 + ['turn light', 'turn right, then wait']) == []
     assert near_duplicates(right + slips) == [
         ('cafe', 'café'),
         ('lfit', 'lift'),

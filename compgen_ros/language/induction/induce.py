@@ -9,12 +9,19 @@ from collections.abc import Iterable, Sequence
 
 from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.language.forms import Form
 from compgen_ros.language.induction.generalise import build, template_of
 from compgen_ros.language.induction.search import Description, Readings, Search, gap_words
 from compgen_ros.language.induction.templates import Matcher, Reading, Template, touching
 from compgen_ros.language.induction.tokens import length, tokens
 from compgen_ros.language.vocabulary import Vocabulary, normalise
 
+PROBED = 50
+"""So many different sentences decide whether the labels have forms at all."""
+LEAST_SAVING = 0.25
+"""Of the description's length. Forms save less than this in free sentences."""
+FEW = 16
+"""So few different sentences may save less, and still have forms."""
 SEARCHED = 240
 """At most this many different sentences are searched; the others are fitted to what they show."""
 
@@ -25,6 +32,7 @@ _VERB_LAST_SCRIPT = re.compile('[\u0900-\u0dff\u3040-\u309f\uac00-\ud7af]')
 def induce(sentences: Iterable[str], base: Vocabulary | None = None) -> Vocabulary:
     """Find the forms and words of `sentences`. Every one of them can be said by the result.
 
+    Free sentences stay whole, since pieces of them would combine into garbled ones.
     With `base`, the result also says all that `base` does, and keeps its categories and roles.
     The order of the sentences does not matter.
     """
@@ -36,23 +44,49 @@ def induce(sentences: Iterable[str], base: Vocabulary | None = None) -> Vocabula
         counts.update(form.fill(()) for form in base.forms if not form.variables)
     if not counts:
         raise CompgenError(f'There is no sentence to learn from, other than "{NOTHING}".')
-    searched, others = _sample(sorted(counts))
-    search = Search(searched, _examples(base) if base else {})
-    best = _search(search, any(map(_VERB_LAST_SCRIPT.search, searched)))
-    readings = best.readings | _fit(others, best.readings, search.matcher)
-    return build({text: readings[text] for text in sorted(counts)}, counts, base)
+    fixed = _examples(base) if base else {}
+    regular = _have_forms(sorted(counts), fixed)
+    if regular or len(counts) <= FEW:
+        searched, others = _sample(sorted(counts))
+        search = Search(searched, fixed)
+        best = _search(search, any(map(_VERB_LAST_SCRIPT.search, searched)))
+        readings = best.readings | _fit(others, best.readings, search.matcher)
+        found = build({text: readings[text] for text in sorted(counts)}, counts, base)
+        if regular or _is_unambiguous(found):
+            return found
+    kept = tuple(form for form in base.forms if form.variables) if base else ()
+    whole = tuple(Form((text,)) for text in sorted(counts))
+    return Vocabulary(kept + whole, base.categories if base else {})
+
+
+def _have_forms(sentences: Sequence[str], fixed: Readings) -> bool:
+    """Whether forms describe a sample of the sentences clearly shorter than spelling each out."""
+    sample = random.Random(0).sample(sentences, min(len(sentences), PROBED))
+    known = Description(fixed).bits
+    spelt = Description({text: Reading((text,)) for text in sample} | fixed).bits - known
+    search = Search(sample, fixed)
+    found = map(search.run, (_verb_first, _verb_last))
+    return any(each.bits - known <= (1 - LEAST_SAVING) * spelt for each in found)
+
+
+def _is_unambiguous(vocabulary: Vocabulary) -> bool:
+    """Whether no word holds a form's literal text, as "marker in" and "the cup" would."""
+    literal = {token for form in vocabulary.forms for token in tokens(' '.join(template_of(form)))}
+    words = (word for words in vocabulary.categories.values() for word in words)
+    return all(literal.isdisjoint(tokens(word)) for word in words)
+
+
+def _verb_first(template: Template) -> bool:
+    return len(template[0].strip()) > 1 or not template[0].isascii()
+
+
+def _verb_last(template: Template) -> bool:
+    return len(template[-1].strip()) > 1
 
 
 def _search(search: Search, verb_last_script: bool) -> Description:
     """Text alone cannot tell a verb from a thing, so try the verb first and the verb last."""
-
-    def verb_first(template: Template) -> bool:
-        return len(template[0].strip()) > 1 or not template[0].isascii()
-
-    def verb_last(template: Template) -> bool:
-        return len(template[-1].strip()) > 1
-
-    usual, other = (verb_last, verb_first) if verb_last_script else (verb_first, verb_last)
+    usual, other = (_verb_last, _verb_first) if verb_last_script else (_verb_first, _verb_last)
     best, rival = search.rerun(usual, search.run(usual)), search.run(other)
     # "Lifted/dropped the cup/ball" reads well either way, so only a clear rival wins.
     clearly = 2.5 * rival.templates <= best.templates or rival.ambiguity + 2 < best.ambiguity
