@@ -45,11 +45,11 @@ def main() -> None:
             end = time.monotonic() + 10
             while time.monotonic() < end:
                 executor.spin_once(0.1)
-            for verdict in monitor.verdicts(final=True):
-                counts['motions'] += verdict.truth is not None
-                counts['missed'] += verdict.caption is None
-                counts['doubled'] += verdict.truth is None
-                counts['right'] += verdict.truth == verdict.caption
+            for label, caption in monitor.pairs(final=True):
+                counts['motions'] += label is not None
+                counts['missed'] += caption is None
+                counts['doubled'] += label is None
+                counts['right'] += bool(label and caption and label.sentence == caption.sentence)
     memory = {'megabytes_after_warm_up': megabytes[0], 'megabytes_at_most': max(megabytes)}
     print(json.dumps({'actions': monitor.actions, **counts, **memory}))
 
