@@ -26,6 +26,7 @@ from compgen_ros.nodes.runner import parameter_arguments, start_node
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sim.world import Tick
 from compgen_ros.sources import messages
+from compgen_ros.sources.action_messages import read_actions
 from compgen_ros.sources.ros_observations import CameraReader, joint_observation
 
 _PATIENCE = 60.0
@@ -43,6 +44,8 @@ class Timings:
     waits: list[float]
     """Seconds from the arm's true stop to the message that completes the action."""
     cpu_per_action: float
+    right: int
+    """The motions whose caption agreed with the simulator's label."""
 
 
 class Player(Node):
@@ -56,11 +59,11 @@ class Player(Node):
             message_class(messages.JOINT_STATE), 'joint_states', 100
         )
         self._camera = self.create_publisher(message_class(messages.IMAGE), 'camera/image_raw', 30)
-        self._arrivals: list[float] = []
+        self._arrivals: list[tuple[float, bytes]] = []
         self.create_subscription(
             message_class(messages.DIAGNOSTICS),
             'caption_info',
-            lambda _: self._arrivals.append(time.perf_counter()),
+            lambda data: self._arrivals.append((time.perf_counter(), data)),
             100,
             raw=True,
         )
@@ -93,16 +96,20 @@ class Player(Node):
                 self._camera.publish(messages.image(tick.time, tick.image))
         self._wait_for(lambda: len(self._arrivals) >= len(actions))
         labels: list[Action] = [tick.label for tick in ticks if tick.label]
-        ends = {i: origin + labels[j].end for i, j in match(actions, labels).items()}
+        heard, data = zip(*self._arrivals, strict=True)
+        said = [read_actions(messages.deserialise(each, messages.DIAGNOSTICS))[0] for each in data]
+        pairs = match(actions, labels).items()
+        ends = {i: origin + labels[j].end for i, j in pairs}
         return Timings(
-            [heard - sent[i] for heard, i in zip(self._arrivals, completing, strict=False)],
-            [self._arrivals[i] - end for i, end in ends.items()],
+            [moment - sent[i] for moment, i in zip(heard, completing, strict=False)],
+            [heard[i] - end for i, end in ends.items()],
             [sent[completing[i]] - end for i, end in ends.items()],
             (_cpu_seconds(process) - cpu) / len(actions),
+            sum(said[i].sentence == labels[j].sentence for i, j in pairs),
         )
 
     def stand_still(self, tick: Tick, process: psutil.Process) -> float:
-        """The share of a core that 640x480 at 30 Hz and joints at 100 Hz take."""
+        """The fraction of a core that 640x480 at 30 Hz and joints at 100 Hz take."""
         assert tick.image is not None
         scaled = cv2.resize(tick.image, (640, 360))
         frame = cv2.copyMakeBorder(scaled, 60, 60, 0, 0, cv2.BORDER_REPLICATE)
