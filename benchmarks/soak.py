@@ -32,7 +32,7 @@ def main() -> None:
         executor.add_node(monitor := DemoMonitor(None))
         for seed, goal in enumerate((options.episodes // 2, options.episodes)):
             with start_node(
-                'sim_bridge', {'seed': seed, 'speed': options.speed, 'wait_for': 1}
+                'sim_bridge', {'seed': seed, 'speed': options.speed, 'wait_for': 1, 'listeners': 1}
             ) as sim:
                 while monitor.actions < goal:
                     executor.spin_once(0.1)

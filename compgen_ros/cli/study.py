@@ -24,6 +24,5 @@ def run(options: argparse.Namespace) -> None:
     study = Study.load(options.config)
     with needs_extra('train'):
         from compgen_ros.study.run import run_study
-    how = options.jobs, options.command, options.cluster, options.at_once, options.only
-    run_study(study, options.out, *how)
+    run_study(study, options.out, options.jobs, options.cluster, options.at_once, options.only)
     print((options.out / 'table.md').read_text(encoding='utf-8'), end='')

@@ -17,9 +17,10 @@ from compgen_ros.core.settings import Detection, Overrides
 from compgen_ros.evaluation.scores import evaluate
 from compgen_ros.families.registry import family_named
 from compgen_ros.families.train import train
+from compgen_ros.formats.model_folder import CONFIG_FILE
 from compgen_ros.formats.schema import check_version, validate
 from compgen_ros.formats.study import FORMAT_VERSION, ResultFile
-from compgen_ros.model.config import CONFIG_FILE, ModelConfig, model_folder
+from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.pipeline import Model
 from compgen_ros.sim.generate import EPISODES_PER_BAG
 from compgen_ros.sources.registry import open_sources
@@ -48,7 +49,7 @@ def read_scores(cell: Cell, out: Path) -> Scores:
     return result.scores
 
 
-def run_cell(cell: Cell, out: Path, command: str, jobs: int) -> None:
+def run_cell(cell: Cell, out: Path, jobs: int) -> None:
     """Go on from wherever it stopped. `jobs` processes read its recordings and score its tests."""
     folder = cell_folder(cell, out)
     folder.mkdir(parents=True, exist_ok=True)
@@ -56,7 +57,7 @@ def run_cell(cell: Cell, out: Path, command: str, jobs: int) -> None:
         _refuse_other_settings(marker, json.loads(marker.read_bytes()), cell)
     replace_file(marker, cell.model_dump_json(indent=1).encode())
     data = {name: data_folder(out, recipe) for name, recipe in cell.recipes().items()}
-    model = None if cell.shipped else _train(cell, data, folder / 'model', command, jobs)
+    model = None if cell.shipped else _train(cell, data, folder / 'model', jobs)
     data.pop('validation', None)
     with in_parallel(lambda split: _score(model, split, data[split]), list(data), jobs) as results:
         scores = {split: result() for split, result in zip(data, results, strict=True)}
@@ -64,7 +65,7 @@ def run_cell(cell: Cell, out: Path, command: str, jobs: int) -> None:
     replace_file(folder / 'result.json', file.model_dump_json(indent=1).encode())
 
 
-def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int) -> Path:
+def _train(cell: Cell, data: dict[str, Path], out: Path, jobs: int) -> Path:
     job = Job(
         bags=(data['train'],),
         out=out,
@@ -82,7 +83,7 @@ def _train(cell: Cell, data: dict[str, Path], out: Path, command: str, jobs: int
         jobs=jobs,
     )
     if not (out / CONFIG_FILE).exists():
-        train(job, command, resume=True)
+        train(job, resume=True)
         gc.collect()
         torch.cuda.empty_cache()  # for the scoring, and for the other cells
     return out

@@ -8,12 +8,12 @@ import logging
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import submitit
 from filelock import FileLock
 
+from compgen_ros.core.cluster import submit_jobs
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.parallel import in_parallel
 from compgen_ros.sim.generate import generate
@@ -22,7 +22,6 @@ from compgen_ros.study.plan import Cell, Study, data_folder
 from compgen_ros.study.table import write_tables
 
 _log = logging.getLogger(__name__)
-_JOB_MINUTES = 24 * 60
 _LOG_FILE = 'log.txt'
 
 
@@ -30,7 +29,6 @@ def run_study(
     study: Study,
     out: Path,
     jobs: int,
-    command: str,
     cluster: str | None = None,
     at_once: int = 1,
     only: str = '*',
@@ -47,13 +45,13 @@ def run_study(
     out.mkdir(parents=True, exist_ok=True)
     report(study, out)
     if cluster:
-        _run_on_cluster(study, cells, out, jobs, command, cluster)
+        _run_on_cluster(study, cells, out, jobs, cluster)
     elif at_once > 1:
-        _run_side_by_side(study, cells, out, jobs, command, at_once)
+        _run_side_by_side(study, cells, out, jobs, at_once)
     else:
         for number, cell in enumerate(cells, 1):
             _log.info('Cell %d of %d: %s', number, len(cells), cell.name)
-            _run(study, cell, out, jobs, command)
+            _run(study, cell, out, jobs)
 
 
 def report(study: Study, out: Path) -> None:
@@ -62,17 +60,17 @@ def report(study: Study, out: Path) -> None:
         write_tables(out, {cell: read_scores(cell, out) for cell in study.cells})
 
 
-def _run(study: Study, cell: Cell, out: Path, jobs: int, command: str) -> None:
+def _run(study: Study, cell: Cell, out: Path, jobs: int) -> None:
     for recipe in cell.recipes().values():
         folder = data_folder(out, recipe)
         with FileLock(out / f'.{folder.name}.lock'):  # another cell may want the same data
             generate(recipe, folder, jobs)
-    run_cell(cell, out, command, jobs)
+    run_cell(cell, out, jobs)
     report(study, out)
 
 
 def _run_side_by_side(
-    study: Study, cells: Sequence[Cell], out: Path, jobs: int, command: str, at_once: int
+    study: Study, cells: Sequence[Cell], out: Path, jobs: int, at_once: int
 ) -> None:
     """Each cell runs in a worker process, whose output goes to the cell's log."""
 
@@ -80,7 +78,7 @@ def _run_side_by_side(
         _send_output_to(cell_folder(cell, out) / _LOG_FILE)
         multiprocessing.set_start_method(None, force=True)  # or torch would spawn its loaders too
         try:
-            _run(study, cell, out, jobs, command)
+            _run(study, cell, out, jobs)
         except Exception as error:
             _log.error('error: %s', error, exc_info=not isinstance(error, CompgenError))
             raise CompgenError(str(error)) from error
@@ -113,29 +111,20 @@ def _send_output_to(log: Path) -> None:
 
 
 def _run_on_cluster(
-    study: Study, cells: Sequence[Cell], out: Path, jobs: int, command: str, cluster: str
+    study: Study, cells: Sequence[Cell], out: Path, jobs: int, cluster: str
 ) -> None:
     recipes = {data_folder(out, r): r for cell in cells for r in cell.recipes().values()}
-    # submitit's own limit is a few minutes, and slurm_time would clash with timeout_min.
-    limit = {} if 'slurm_time' in study.slurm else {'timeout_min': _JOB_MINUTES}
-    settings = {'cpus_per_task': jobs, **limit, **study.slurm}
-    try:
-        executor = submitit.AutoExecutor(out / 'jobs', cluster)
-        executor.update_parameters(**settings)
-    except (RuntimeError, NameError, ValueError, AssertionError) as error:
-        raise CompgenError(f'Cannot use {cluster}: {error}') from error
-    _submit(executor, [functools.partial(generate, r, path, jobs) for path, r in recipes.items()])
+    settings = {'cpus_per_task': jobs, **study.slurm}
     cores = min(jobs, settings['cpus_per_task'])
-    try:
-        _submit(executor, [functools.partial(run_cell, c, out, command, cores) for c in cells])
-    finally:
+    generating = [functools.partial(generate, r, path, jobs) for path, r in recipes.items()]
+    training = [functools.partial(run_cell, cell, out, cores) for cell in cells]
+    for tasks in generating, training:
+        failures = []
+        for wait in submit_jobs(tasks, cluster, out / 'jobs', **settings):
+            try:
+                wait()
+            except ChildProcessError as error:
+                failures.append(error)
         report(study, out)
-
-
-def _submit(executor: submitit.AutoExecutor, tasks: Sequence[Callable[[], None]]) -> None:
-    failed = [job for job in executor.submit_array(tasks) if job.exception()] if tasks else []
-    if failed:
-        raise CompgenError(
-            f'{len(failed)} of {len(tasks)} jobs failed; see {failed[0].paths.stderr}. Run this '
-            'again to resume.'
-        )
+        if failures:
+            raise CompgenError(f'{len(failures)} of {len(tasks)} jobs failed. {failures[0]}')

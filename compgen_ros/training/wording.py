@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import textwrap
 from collections import Counter
@@ -13,7 +12,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.induction import induce
 from compgen_ros.language.spelling import near_duplicates
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.model.config import TRAINING_FILE
+from compgen_ros.model.folder import read_record
 
 _log = logging.getLogger(__name__)
 _SHOWN = 30
@@ -50,10 +49,7 @@ def check_forgetting(base: Path, vocabulary: Vocabulary, sentences: Collection[s
 
     Refuse to teach something new at the cost of most of a role's words, and warn of less.
     """
-    try:
-        taught = set(json.loads((base / TRAINING_FILE).read_bytes())['sentences'])
-    except (OSError, ValueError, LookupError, TypeError):  # as in an imported checkpoint
-        return
+    taught = set(read_record(base).get('sentences', ()))
     old = [vocabulary.words(sentence) for sentence in taught if vocabulary.allows(sentence)]
     new = [vocabulary.words(sentence) for sentence in set(sentences)]
     lost, most = [], False
