@@ -18,6 +18,10 @@ GRACE = 3.5
 """Seconds of silence that are not yet a fault."""
 
 _NOTICE_LIFE = 10.0
+_NO_CLOCK = (
+    'use_sim_time is set, but nothing comes on /clock. Work goes on, but diagnostics are stamped '
+    '0. Publish /clock (ros2 bag play --clock), or unset use_sim_time.'
+)
 
 Health = tuple[str, str | None, Mapping[str, object]]
 """A part's name, what is wrong with it if anything, and figures to show."""
@@ -33,6 +37,7 @@ class BaseNode(Node):
         super().__init__(role)
         self._role, self.serves, self.state = role, self.resolve_topic_name(serves), RUNNING
         self.notices = Notices(lambda text: self.get_logger().warning(text))
+        self._warnings = Notices(lambda text: self.get_logger().warning(text))  # not kept on show
         self._faults = Notices(lambda text: self.get_logger().error(text))
         self._faulty: dict[str, bool] = {}
         self._started = time.monotonic()
@@ -74,14 +79,11 @@ class BaseNode(Node):
 
     def _report_health(self) -> None:
         now = self.get_clock().now().nanoseconds * 1e-9
-        if now == 0 and time.monotonic() - self._started > GRACE:
-            self.notices.report(
-                'clock',
-                'use_sim_time is set, but nothing comes on /clock. Work goes on, but diagnostics '
-                'are stamped 0. Publish /clock (ros2 bag play --clock), or unset use_sim_time.',
-            )
         name = self.get_fully_qualified_name().lstrip('/')
         statuses: list[messages.Status] = []
+        if now == 0 and time.monotonic() - self._started > GRACE:
+            self._warnings.report('clock', _NO_CLOCK)
+            statuses.append((f'{name}: clock', messages.WARN, _NO_CLOCK, {}))
         for part, fault, values in self.health():
             if fault:
                 self._faults.report(f'{part}: {fault[:12]}', fault)

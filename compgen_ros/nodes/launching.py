@@ -85,8 +85,9 @@ def live_page() -> list[Any]:
     arguments = {'web_port': 'port'}
 
     def start(context: LaunchContext) -> list[Node]:
-        wanted = _has_page(context)
-        return [_node(context, 'live_page', LivePageParameters, arguments, {})] if wanted else []
+        if not _has_page(context):
+            return []
+        return [_node(context, 'live_page', LivePageParameters, arguments, {'use_sim_time': False})]
 
     web = _argument('web', 'Serve the live page, and print its address', 'false')
     return [web, *_declare(LivePageParameters, arguments), OpaqueFunction(function=start)]

@@ -93,7 +93,7 @@ class LivePageNode(BaseNode):
             self._overlay = None
 
     def close(self) -> None:
-        self.live.end('The run is over: it was stopped in its terminal.')
+        self.live.end('The run is over. Its terminal may say more.')
         self.live.wait_for_pages()
         self._stack.close()
         super().close()

@@ -37,36 +37,37 @@ class PageHealth:
     def health(self) -> Health:
         """In a word, and with the reasons why captions may not come."""
         now = time.monotonic()
-        gone, present = dict(self.exits), {}
-        for role, (heard, report) in self._reports.items():
-            if report.state == FINISHED:
-                return Health('finished', [('info', 'The simulator has finished its run.')])
-            if now - heard <= SILENCE and role not in gone:
-                present[role] = report
-            elif role in _NAMES:
-                since = time.strftime('%H:%M:%S', time.localtime(time.time() - now + heard))
-                gone.setdefault(
-                    role,
-                    f'The {_NAMES[role]} has been silent since {since}. '
-                    'It has stopped, or the link to it is down.',
-                )
-        captioner = present.get(CAPTIONER)
+        present = {role: r for role, (heard, r) in self._reports.items() if now - heard <= SILENCE}
+        captioner = None if CAPTIONER in self.exits else present.get(CAPTIONER)
         lacks_input = captioner is None or bool(captioner.errors)
-        starting = lacks_input and now < self._calm_until and not gone
-        reasons = [('error', text) for text in gone.values()]
-        for role, report in present.items():
-            if role != CAPTIONER or not starting:
-                reasons += [('error', text) for text in report.errors]
-            elif SIMULATOR not in present:  # which is about to send what the captioner lacks
-                reasons += [('info', text) for text in report.errors]
-            reasons += [('warning', text) for text in report.warnings]
-        if captioner is None and not gone and now > self._opened + SILENCE:
+        gone = {
+            role: self._silence(role) for role in _NAMES if role in self._reports.keys() - present
+        }
+        if not lacks_input:  # a robot or a bag has taken the simulator's place
+            gone.pop(SIMULATOR, None)
+        if SIMULATOR in {*present, *gone} and self._reports[SIMULATOR][1].state == FINISHED:
+            return Health(FINISHED, [('info', 'The simulator has finished its run.')])
+        reasons = [('error', text) for text in (gone | self.exits).values()]
+        starting = lacks_input and now < self._calm_until and not reasons
+        if captioner is None and not reasons and now > self._opened + SILENCE:
             reasons.append(('info' if starting else 'error', self._absence()))
+        for role, report in present.items():
+            calm = starting and role == CAPTIONER
+            if not (calm and SIMULATOR in present):  # which is about to send what is lacking
+                reasons += [('info' if calm else 'error', text) for text in report.errors]
+                reasons += [('warning', text) for text in report.warnings]
         if captioner and captioner.state == DISABLED:
             return Health('captioning is off', reasons)
         if starting:
             return Health('starting', reasons)
         return Health('not captioning' if lacks_input else 'listening', reasons)
+
+    def _silence(self, role: str) -> str:
+        heard = time.localtime(time.time() - time.monotonic() + self._reports[role][0])
+        return (
+            f'The {_NAMES[role]} has been silent since {time.strftime("%X", heard)}. '
+            'It has stopped, or the link to it is down.'
+        )
 
     def _absence(self) -> str:
         return (

@@ -73,7 +73,7 @@ class SimBridgeNode(BaseNode):
         self.state, self._ready_at = WAITING, time.monotonic()
         self._fault: str | None = None
         self._retry_at = 0.0
-        self._time = 0.0
+        self._time, self._did = 0.0, ''
         self._timer = self.timer(0.05, self._step)
 
     def _apply(self, values: SimParameters) -> None:
@@ -110,7 +110,10 @@ class SimBridgeNode(BaseNode):
             self._fault = None
             if tick:
                 self._publish(tick)
-        if self._commands.finish(left=len(self._run.commands)):
+        left = [' '.join(sentence) for sentence in self._run.commands]
+        if self._run.finished and left[:1] == [self._did]:  # the run ended with that command
+            del left[0]
+        if self._commands.finish(len(left)):
             self._tell_commands()
         if self._run.finished:
             self.state = FINISHED
@@ -126,7 +129,7 @@ class SimBridgeNode(BaseNode):
         for topic, data in parts:
             self._outputs[topic].publish(data)
         if tick.label:
-            label = tick.label
+            label, self._did = tick.label, tick.label.description
             why = label.text if label.failed else label.note
             note = f' ({why})' if why else ''
             self.get_logger().info(f'Did: {tick.label.sentence}{note}')

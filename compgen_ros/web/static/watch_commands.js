@@ -17,7 +17,7 @@ const isOpen = ({ state }) => ['sending', 'sent', 'waiting'].includes(state);
 function show() {
   sent = sent.filter((command, index) => index < SHOWN || isOpen(command));
   render($('answers'), sent, () => sent.map(({ text, state, reason }) =>
-    el('li.row', {}, el(`span.badge.${TONES[state] ?? 'idle'}`, {}, state), el('span.grow', {}, text, reason && el('span.muted', {}, ` ${reason}`)))));
+    el('li.row', {}, el(`span.badge.${TONES[state] ?? 'idle'}`, {}, state), el('span.grow', {}, text, reason && el('span.muted', {}, ` · ${reason}`)))));
 }
 
 async function send(text, again = true) {
