@@ -12,7 +12,7 @@ import numpy as np
 from compgen_ros.core.frames import CHANGED, THUMBNAIL_SCALE, Box, Frame, difference
 from compgen_ros.core.settings import StreamSettings
 
-_MEMORY = 0.7  # the share of the evidence that lasts from one action to the next
+_MEMORY = 0.7  # the fraction of the evidence that lasts from one action to the next
 _CLEARLY = 2.5  # times as much motion on one side as on the other
 _ENOUGH = 1.0  # of a region's area, summed over frames
 

@@ -30,8 +30,8 @@ _WORTH_IT = 0.015  # the gain for which a model may decode pictures, or wait lon
 _LEAF = 5  # rows, at the least
 _MOST_LEAVES = 3000  # of a tree, which keeps the file small
 _SHARE = 0.3  # of the features, tried at each split
-_JITTERY = 0.3  # the share of rows that are learned with noise on the joints
-_JITTER = 0.002, 0.03  # the least and the most of that noise, as a share of a joint's spread
+_JITTERY = 0.3  # the fraction of rows that are learned with noise on the joints
+_JITTER = 0.002, 0.03  # the least and the most of that noise, as a fraction of a joint's spread
 _CONTEXT = 50  # unlabelled ticks on each side of a label that the test runs over
 _FEWEST_ROWS = 10
 

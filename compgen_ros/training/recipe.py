@@ -37,7 +37,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def learning_rate(self, group: dict[str, Any], done: float) -> float:
-        """For a parameter group, when a share of the run is done. At 0 the group is frozen."""
+        """For a parameter group, when a fraction of the run is done. At 0 the group is frozen."""
 
     def inputs(self, batch: Any, device: torch.device) -> Sequence[Tensor]:
         """The arguments of the network's `forward`, from a collated batch."""

@@ -17,15 +17,15 @@ from compgen_ros.training.job import Job
 _RANGE_MARGIN, _IN_RANGE = 0.05, 0.9
 
 
-def initialise(network: SlotNetwork, job: Job, poses: np.ndarray | None = None) -> bool:
+def initialise(network: SlotNetwork, job: Job, positions: np.ndarray | None = None) -> bool:
     """Load the weights that the job asks for. Return whether they are for the same arm.
 
-    `poses` (N, joints) are positions that the arm takes in the new recordings.
+    `positions` (N, joints) are positions that the arm takes in the new recordings.
     """
     if job.start_from:
         base = ModelConfig.load(job.start_from)
-        same_arm = poses is not None and is_same_arm(
-            base, network.config.stream.inputs.joints, poses
+        same_arm = positions is not None and is_same_arm(
+            base, network.config.stream.inputs.joints, positions
         )
         _inherit(network, type(network).load(job.start_from, base), same_arm)
         return same_arm
@@ -34,7 +34,7 @@ def initialise(network: SlotNetwork, job: Job, poses: np.ndarray | None = None) 
     return False
 
 
-def is_same_arm(base: ModelConfig, joints: Sequence[str], poses: np.ndarray) -> bool:
+def is_same_arm(base: ModelConfig, joints: Sequence[str], positions: np.ndarray) -> bool:
     """Whether the joints have a model's names and also its ranges. Many arms have a `joint1`."""
     if base.stream.inputs.joints != tuple(joints):
         return False
@@ -42,7 +42,9 @@ def is_same_arm(base: ModelConfig, joints: Sequence[str], poses: np.ndarray) -> 
         return True
     low, high = np.array(base.joint_ranges).T
     margin = _RANGE_MARGIN * (1 + high - low)
-    return bool(((poses > low - margin) & (poses < high + margin)).all(1).mean() >= _IN_RANGE)
+    return bool(
+        ((positions > low - margin) & (positions < high + margin)).all(1).mean() >= _IN_RANGE
+    )
 
 
 def load_imagenet(network: SlotNetwork) -> None:

@@ -41,12 +41,12 @@ class Validation:
 
     @property
     def word_accuracy(self) -> float:
-        """The share of words that are right."""
+        """The fraction of words that are right."""
         return float(self.right().mean())
 
     @property
     def sentence_accuracy(self) -> float:
-        """The share of sentences that are right."""
+        """The fraction of sentences that are right."""
         return float(self.right().all(1).mean())
 
     def balanced(self) -> Validation:
@@ -77,8 +77,8 @@ class Validation:
             *slots, nothing, failure = probabilities(self.vocabulary, self.logits / temperature)
             words = [p[rows, word][~idle] for p, word in zip(slots, self.words.T, strict=True)]
             kinds = failure[rows, self.failed.astype(int)][self._nothing]
-            chances = np.concatenate([nothing[rows, self._nothing.astype(int)], kinds, *words])
-            return float(-np.log(chances + 1e-12).sum() + 5 * np.log(temperature) ** 2)
+            likelihoods = np.concatenate([nothing[rows, self._nothing.astype(int)], kinds, *words])
+            return float(-np.log(likelihoods + 1e-12).sum() + 5 * np.log(temperature) ** 2)
 
         return round(float(min(np.geomspace(0.25, 8, 61), key=negative_log_likelihood)), 3)
 

@@ -15,7 +15,7 @@ import torch
 from torchvision.models import resnet18
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.families.focus import gaze_fit
+from compgen_ros.families.focus import locator_fit
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.recipe import fit_for_use
 from compgen_ros.language.conditions import PAPER_VOCABULARY
@@ -125,13 +125,15 @@ def test_fine_tuning_learns_new_words_from_a_label_file(cli, bag, tmp_path):
     assert score['sentence_accuracy'] > 0.7
 
 
-def test_a_gaze_that_finds_no_hand_is_retried_and_then_reported(
+def test_a_locator_that_finds_no_hand_is_retried_and_then_reported(
     cli, short_bag, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(gaze_fit, '_descend', lambda gaze, *_: gaze.layers[-1].bias.add_(9))
+    monkeypatch.setattr(
+        locator_fit, '_descend', lambda locator, *_: locator.layers[-1].bias.add_(9)
+    )
     with torch.no_grad():
         err = cli('train', short_bag, '--out', tmp_path / 'model', *SMALL, status=2).err
-    assert err.count('The gaze covers 0%') == 3
+    assert err.count('The locator covers 0%') == 3
     assert 'did not find the hand in 3 tries' in err
     assert not (tmp_path / 'model' / 'model.yaml').exists()
 

@@ -23,7 +23,7 @@ from compgen_ros.training.clips import ClipDataset
 _FRAMES_SEEN = 2  # of each action in a training step
 _FEWEST_FRAMES = 4  # that thinning leaves
 _EXPLORATION = 0.1
-_PASTED = 0.6  # the share of successes that get a bystander; of other motions, half as many
+_PASTED = 0.6  # the fraction of successes that get a bystander; of other motions, half as many
 _RECOLOURED = 0.3
 
 
@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 
 class CropDataset(ClipDataset):
-    """Actions as their motion, and crops at the gaze."""
+    """Actions as their motion, and crops at the hand."""
 
     def __init__(self, clips: Sequence[Clip], config: ModelConfig, mirror: bool) -> None:
         super().__init__(clips, config)
@@ -112,10 +112,12 @@ def _as_recorded(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, Sample]:
 def _choose_frames(network: FocusNetwork, motion: Tensor, valid: Tensor) -> Tensor:
     """Those that it expects to matter; in training, by chance, and now and then another."""
     uniform = valid / valid.sum(1, keepdim=True)
-    chances = network.rank(motion, valid).lerp(uniform, _EXPLORATION)
+    probabilities = network.rank(motion, valid).lerp(uniform, _EXPLORATION)
     count = _FRAMES_SEEN if network.training else network.settings.frames or valid.shape[1]
     count = min(count, valid.shape[1])
     picks = (
-        torch.multinomial(chances + 1e-12, count) if network.training else chances.topk(count)[1]
+        torch.multinomial(probabilities + 1e-12, count)
+        if network.training
+        else probabilities.topk(count)[1]
     )
     return torch.zeros_like(valid).scatter(1, picks, 1.0) * valid

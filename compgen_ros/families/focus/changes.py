@@ -10,8 +10,8 @@ from compgen_ros.core.frames import CHANGED, Frame, difference
 from compgen_ros.families.focus import inputs
 
 _MOST = 48
-_EARLY, _LATE = 0.2, 0.92  # shares of an action's motion
-_MIDWAY_SHARE = 0.7
+_EARLY, _LATE = 0.2, 0.92  # fractions of an action's motion
+_MIDWAY_FRACTION = 0.7
 
 
 def lasting_changes(frames: Sequence[Frame]) -> np.ndarray:
@@ -37,8 +37,8 @@ def lasting_changes(frames: Sequence[Frame]) -> np.ndarray:
     progress = progress / max(progress[-1], 1)
     midway = (progress[last_old] > _EARLY) & (progress[first_new] < _LATE)
     patch = cv2.connectedComponents(changed.astype(np.uint8))[1][rows, columns].astype(int)
-    share = np.bincount(patch, midway) / np.maximum(np.bincount(patch), 1)
-    keep = np.flatnonzero(midway & (share[patch] > _MIDWAY_SHARE))
+    fraction = np.bincount(patch, midway) / np.maximum(np.bincount(patch), 1)
+    keep = np.flatnonzero(midway & (fraction[patch] > _MIDWAY_FRACTION))
     keep = keep[np.linspace(0, len(keep) - 1, min(len(keep), _MOST)).astype(int)]
 
     height, width = thumbnails[0].shape[:2]

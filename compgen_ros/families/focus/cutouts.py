@@ -16,7 +16,7 @@ from compgen_ros.core.frames import CHANGED, Frame, difference
 
 SIDE = 56
 _LEAST_AREA = 80
-_DISTANCE = 10, 30  # pixels from the gaze
+_DISTANCE = 10, 30  # pixels from the hand
 _KERNEL = np.ones((3, 3), np.uint8)
 
 

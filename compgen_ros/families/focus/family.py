@@ -59,31 +59,33 @@ class FocusPredictor(EncoderDecoder):
         return FocusNetwork.load(self.folder, self.config)
 
     def prepare(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        gaze = self._gaze(frame)
-        return inputs.crop(frame, gaze, self._settings.crop), np.append(frame.state, gaze)
+        hand = self._locate(frame)
+        return inputs.crop(frame, hand, self._settings.crop), np.append(frame.state, hand)
 
     def choose(self, motion: np.ndarray) -> list[int]:
         ranking = self.runtime.run('rank', motion[None])[0].argsort(kind='stable')
         return sorted(ranking[-self._settings.frames :].tolist())
 
     def telling(self, motion: np.ndarray) -> list[int]:
-        shares = self.runtime.run('rank', motion[None])[0]
-        return [i for i in self.choose(motion) if shares[i] >= min(shares.mean(), shares.max())]
+        relevance = self.runtime.run('rank', motion[None])[0]
+        return [
+            i for i in self.choose(motion) if relevance[i] >= min(relevance.mean(), relevance.max())
+        ]
 
     def region(self, motion: np.ndarray) -> Box:
-        x, y = inputs.gaze_to_pixel(motion[-2:], *self.config.stream.inputs.size)
+        x, y = inputs.hand_to_pixel(motion[-2:], *self.config.stream.inputs.size)
         half = self._settings.crop // 2
         return Box(x - half, y - half, x + half, y + half)
 
     def to_frame(self, values: np.ndarray, frame: Frame) -> np.ndarray:
         """Past the frame's border, a crop repeats the border."""
         height, width = frame.rgb.shape[:2]
-        x, y = inputs.gaze_to_pixel(self._gaze(frame), width, height)
+        x, y = inputs.hand_to_pixel(self._locate(frame), width, height)
         offsets = np.arange(len(values)) - len(values) // 2
         places = np.ix_((y + offsets).clip(0, height - 1), (x + offsets).clip(0, width - 1))
         whole = np.zeros((height, width), np.float32)
         np.add.at(whole, places, values)
         return whole
 
-    def _gaze(self, frame: Frame) -> np.ndarray:
-        return self.runtime.run('gaze', inputs.gaze_input(frame)[None])[0]
+    def _locate(self, frame: Frame) -> np.ndarray:
+        return self.runtime.run('gaze', inputs.locator_input(frame)[None])[0]

@@ -18,7 +18,7 @@ def thumbnails(frame: Frame) -> list[np.ndarray]:
     return [picture.thumbnail for picture in pictures if picture.thumbnail is not None]
 
 
-def gaze_input(frame: Frame) -> np.ndarray:
+def locator_input(frame: Frame) -> np.ndarray:
     """The joint state or, without joints, a grey thumbnail beside two maps of change.
 
     One shows what has changed since the last frame, and the other since the action began.
@@ -30,23 +30,23 @@ def gaze_input(frame: Frame) -> np.ndarray:
     return np.dstack([grey, difference(now, previous), difference(now, reference)])
 
 
-def crop(frame: Frame, gaze: np.ndarray, side: int) -> np.ndarray:
+def crop(frame: Frame, hand: np.ndarray, side: int) -> np.ndarray:
     """RGB around a point, and a fourth channel: what changed there since the action began."""
     reference = frame.reference.rgb
-    now = _cut(frame.rgb, gaze, side)
-    before = now if reference is None else _cut(reference, gaze, side)
+    now = _cut(frame.rgb, hand, side)
+    before = now if reference is None else _cut(reference, hand, side)
     return np.dstack([now, difference(now, before)])
 
 
-def gaze_to_pixel(gaze: np.ndarray, width: int, height: int) -> tuple[int, int]:
-    """A gaze is (x, y) from the frame's centre, in half widths."""
-    x, y = gaze * width / 2 + (width / 2, height / 2)
+def hand_to_pixel(hand: np.ndarray, width: int, height: int) -> tuple[int, int]:
+    """The hand's place is (x, y) from the frame's centre, in half widths."""
+    x, y = hand * width / 2 + (width / 2, height / 2)
     return round(min(max(x, 0), width)), round(min(max(y, 0), height))
 
 
-def _cut(rgb: np.ndarray, gaze: np.ndarray, side: int) -> np.ndarray:
+def _cut(rgb: np.ndarray, hand: np.ndarray, side: int) -> np.ndarray:
     height, width = rgb.shape[:2]
-    x, y = gaze_to_pixel(gaze, width, height)
+    x, y = hand_to_pixel(hand, width, height)
     left, top = x - side // 2, y - side // 2
     inside = rgb[max(top, 0) : top + side, max(left, 0) : left + side]
     margins = -top, top + side - height, -left, left + side - width

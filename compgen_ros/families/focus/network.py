@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, nll_loss
 
 from compgen_ros.core.frames import THUMBNAIL_SCALE
-from compgen_ros.families.focus.gaze import ImageGaze, JointFeatures, JointGaze
+from compgen_ros.families.focus.locator import ImageLocator, JointFeatures, JointLocator
 from compgen_ros.families.focus.settings import FocusSettings
 from compgen_ros.language.vocabulary import MOTION
 from compgen_ros.model.config import IMAGENET_MEAN, IMAGENET_STD, ModelConfig
@@ -28,7 +28,7 @@ _FrameLogits = list[tuple[Tensor, Tensor]]
 
 
 class MotionLstm(nn.Module):
-    """Runs over motion (B, T, 2 * joints + 2): each frame's joint state, then its gaze."""
+    """Runs over motion (B, T, 2 * joints + 2): each frame's joint state, then the hand's place."""
 
     def __init__(self, joints: int, hidden: int, outputs: int) -> None:
         super().__init__()
@@ -37,9 +37,9 @@ class MotionLstm(nn.Module):
         self.head = nn.Linear(hidden, outputs)
 
     def forward(self, motion: Tensor) -> Tensor:
-        gaze = motion[..., -2:]
-        step = gaze - torch.cat([gaze[:, :1], gaze[:, :-1]], 1)
-        parts = [2 * gaze, (12 * step).clamp(-3, 3)]
+        hand = motion[..., -2:]
+        step = hand - torch.cat([hand[:, :1], hand[:, :-1]], 1)
+        parts = [2 * hand, (12 * step).clamp(-3, 3)]
         if self.features:
             parts.append(self.features(motion[..., :-2]))
         return self.lstm(torch.cat(parts, -1))[0]
@@ -63,7 +63,7 @@ class OutcomeLstm(nn.Module):
 
 
 class FocusNetwork(SlotNetwork):
-    """Reads appearance from crops at the hand, and motion from the joints and the gaze.
+    """Reads appearance from crops at the hand, and motion from the joints and the hand's place.
 
     Motion words come from an LSTM that sees no pixels. It is trained first and then frozen, so
     the image learns only what motion leaves open (a grasp from a release, a hit from a miss), and
@@ -86,7 +86,8 @@ class FocusNetwork(SlotNetwork):
         self.sizes = [*self.vocabulary.sizes, *[1] * self.outcomes]
         self.appearance = [i for i, slot in enumerate(slots) if slot.kind != MOTION]
         width, height = (side // THUMBNAIL_SCALE for side in config.stream.inputs.size)
-        self.gaze = JointGaze(joints) if joints else ImageGaze(width, height)
+        self.gaze = JointLocator(joints) if joints else ImageLocator(width, height)
+        """Locates the hand. It keeps the name under which its weights and graph are stored."""
         self.motion = MotionLstm(joints, settings.hidden, sum(self.sizes))
         self.timing = MotionLstm(joints, settings.hidden, len(self.sizes))
         resnet = torchvision.models.resnet18()
@@ -183,9 +184,9 @@ class FocusNetwork(SlotNetwork):
     def _cross_entropy(self, slot: int, logits: Tensor, word: Tensor, masked: Tensor) -> Tensor:
         """Motion words are not smoothed, or the image would learn to cancel what motion says."""
         smoothing = _SMOOTHING * (slot in self.appearance)
-        chances = logits.float().masked_fill(masked, MASKED).log_softmax(1)
-        spread = chances.masked_fill(masked, 0).sum(1) / (~masked).sum(1)
-        wrong = nll_loss(chances, word, ignore_index=-1, reduction='none')
+        probabilities = logits.float().masked_fill(masked, MASKED).log_softmax(1)
+        spread = probabilities.masked_fill(masked, 0).sum(1) / (~masked).sum(1)
+        wrong = nll_loss(probabilities, word, ignore_index=-1, reduction='none')
         return (1 - smoothing) * wrong - smoothing * spread * (word >= 0)
 
     def forward(

@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 _BATCH, _MOST_STEPS = 64, 1200
 _MOST_FAILURES = 2000
 _OTHERS = 2  # for each failure
-_HIDDEN_FRAMES = 0.3  # the share of an action's frames that a step may hide
+_HIDDEN_FRAMES = 0.3  # the fraction of an action's frames that a step may hide
 
 _Example = Sequence[Tensor]
 """The arguments of `decode`, and then the words and the outcomes."""

@@ -1,4 +1,4 @@
-"""What comes before the main loop: the gaze is fitted, and the crops are cached."""
+"""What comes before the main loop: the locator is fitted, and the crops are cached."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ from compgen_ros.families.focus import inputs
 from compgen_ros.families.focus.augment import MARGIN
 from compgen_ros.families.focus.changes import lasting_changes
 from compgen_ros.families.focus.cutouts import cut_out
-from compgen_ros.families.focus.gaze import JointFeatures
-from compgen_ros.families.focus.gaze_fit import fit_gaze
+from compgen_ros.families.focus.locator import JointFeatures
+from compgen_ros.families.focus.locator_fit import fit_locator
 from compgen_ros.families.focus.network import FocusNetwork
 from compgen_ros.families.focus.settings import FocusSettings
 from compgen_ros.model.config import ModelConfig
@@ -31,11 +31,11 @@ from compgen_ros.training.clips import split_clips
 from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.transfer import initialise
 
-_GAZE_EXAMPLES = 1500  # actions that are enough to fit the gaze to
+_LOCATOR_EXAMPLES = 1500  # actions that are enough to fit the locator to
 
 
 class Prepared(NamedTuple):
-    """A network whose gaze is fitted, and its clips for training and for validation."""
+    """A network whose locator is fitted, and its clips for training and for validation."""
 
     config: ModelConfig
     network: FocusNetwork
@@ -45,18 +45,18 @@ class Prepared(NamedTuple):
 def prepare(run: TrainingRun) -> Prepared:
     """Slow steps are kept in the run's folders, so that a second call skips them."""
     network = FocusNetwork(run.config.with_settings(_settings(run)))
-    examples = _gaze_examples(run)
-    poses = _poses(examples, len(run.config.stream.inputs.joints))
-    same_arm = initialise(network, run.job, poses)
+    examples = _locator_examples(run)
+    positions = _positions(examples, len(run.config.stream.inputs.joints))
+    same_arm = initialise(network, run.job, positions)
     config = dataclasses.replace(
         run.config,
-        joint_ranges=np.stack([poses.min(0), poses.max(0)], 1).round(3).tolist(),
+        joint_ranges=np.stack([positions.min(0), positions.max(0)], 1).round(3).tolist(),
         view=View.fit([clip.load('thumbnail') for clip in examples]),
     )
     for module in () if same_arm else network.modules():
         if isinstance(module, JointFeatures):
             module.fit(torch.from_numpy(np.concatenate([clip.load('input') for clip in examples])))
-    key = network.settings, _fit_gaze_once(network, examples, run)
+    key = network.settings, _fit_locator_once(network, examples, run)
     clips = split_clips(run, key, functools.partial(_crops, network))
     return Prepared(config, network, clips)
 
@@ -69,18 +69,18 @@ def _settings(run: TrainingRun) -> FocusSettings:
     return dataclasses.replace(settings, failures=settings.failures or named, outcome_lstm=False)
 
 
-def _gaze_examples(run: TrainingRun) -> list[Clip]:
-    """What the gaze learns from, out of recordings spread evenly over all."""
+def _locator_examples(run: TrainingRun) -> list[Clip]:
+    """What the locator learns from, out of recordings spread evenly over all."""
 
     def extract(usable: Iterable[Frame]) -> dict[str, np.ndarray]:
         frames = list(usable)
         return {
-            'input': np.array([inputs.gaze_input(frame) for frame in frames]),
+            'input': np.array([inputs.locator_input(frame) for frame in frames]),
             'changes': lasting_changes(frames),
             'thumbnail': inputs.thumbnails(frames[0])[0],
         }
 
-    stride = max(1, sum(len(each.annotations) for each in run.training) // _GAZE_EXAMPLES)
+    stride = max(1, sum(len(each.annotations) for each in run.training) // _LOCATOR_EXAMPLES)
     cache = ClipCache(run.cache, run.config.stream, 'changes', extract)
     clips = cache.clips(run.training[::stride], 'finding the hand', run.job.jobs)
     if not clips:
@@ -88,20 +88,20 @@ def _gaze_examples(run: TrainingRun) -> list[Clip]:
     return clips
 
 
-def _poses(clips: Sequence[Clip], joints: int) -> np.ndarray:
+def _positions(clips: Sequence[Clip], joints: int) -> np.ndarray:
     """The joint positions in every frame, (frames, joints)."""
     if not joints:
         return np.zeros((1, 0))
     return np.concatenate([clip.load('input')[:, :joints] for clip in clips]).astype(float)
 
 
-def _fit_gaze_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRun) -> str:
-    """Fit and freeze the gaze, or load it if that has been done. Return a hash of its weights."""
-    path, stream = run.work / 'gaze.safetensors', run.config.stream
+def _fit_locator_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRun) -> str:
+    """Fit and freeze the locator, or load it if that has been done. Return a hash of its weights."""
+    path, stream = run.work / 'locator.safetensors', run.config.stream
     if not path.exists():
         handled = [clip for clip in clips if clip.label.sentence != NOTHING]
         reach = network.settings.crop / stream.inputs.size[0]
-        fit_gaze(network.gaze, handled, bool(stream.inputs.joints), reach, run.job.seed)
+        fit_locator(network.gaze, handled, bool(stream.inputs.joints), reach, run.job.seed)
         replace_file(path, safetensors.torch.save(network.gaze.state_dict()))
     network.gaze.load_state_dict(safetensors.torch.load_file(path))
     network.gaze.requires_grad_(False)
@@ -110,10 +110,12 @@ def _fit_gaze_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRu
 
 def _crops(network: FocusNetwork, usable: Iterable[Frame]) -> dict[str, np.ndarray]:
     frames = list(usable)
-    gazes = network.gaze(torch.from_numpy(np.array([inputs.gaze_input(f) for f in frames]))).numpy()
+    hands = network.gaze(
+        torch.from_numpy(np.array([inputs.locator_input(f) for f in frames]))
+    ).numpy()
     side = network.settings.crop + 2 * MARGIN
     return {
-        'images': np.array([inputs.crop(f, at, side) for f, at in zip(frames, gazes, strict=True)]),
-        'motion': np.hstack([[frame.state for frame in frames], gazes]),
+        'images': np.array([inputs.crop(f, at, side) for f, at in zip(frames, hands, strict=True)]),
+        'motion': np.hstack([[frame.state for frame in frames], hands]),
         'cutouts': cut_out(frames),
     }

@@ -1,4 +1,4 @@
-"""How `focus` is trained: the gaze, the motion LSTM, the image network, and last the outcomes."""
+"""How `focus` is trained: the locator, the motion LSTM, the image network, and last the outcomes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.validation import Validation
 
 _RATE, _WARM_UP = 1.5e-3, 0.05
-# The share of the run for which the first layers learn. Afterwards no gradient has to reach
+# The fraction of the run for which the first layers learn. Afterwards no gradient has to reach
 # them, which saves a third of the time.
 _HORIZONS = {('resnet.conv1', 'resnet.bn1', 'resnet.layer1'): 0.3, ('resnet.layer2',): 0.75}
 _FRAME_COUNTS = (6, 10, 16)

@@ -31,7 +31,7 @@ class JointFeatures(nn.Module):
         return ((self._expand(state) - self.mean) * self.scale).clamp(-6, 6)
 
 
-class JointGaze(nn.Module):
+class JointLocator(nn.Module):
     """From joint states (N, 2 * joints). It holds for one camera pose."""
 
     def __init__(self, joints: int) -> None:
@@ -45,7 +45,7 @@ class JointGaze(nn.Module):
         return 0.3 * self.layers(self.features(state))
 
 
-class ImageGaze(nn.Module):
+class ImageLocator(nn.Module):
     """From thumbnails (N, height, width, 3): the centre of mass of a learned heat map."""
 
     places: Tensor

@@ -1,4 +1,4 @@
-"""Teaches the gaze to point at lasting changes. It needs no words and no calibration."""
+"""Teaches the locator to point at lasting changes. It needs no words and no calibration."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.training.cache import Clip
 
 _log = logging.getLogger(__name__)
-_WIDE, _NARROW = 0.4, 0.05  # spread around the gaze, in half widths, at the start and at the end
+_WIDE, _NARROW = (
+    0.4,
+    0.05,
+)  # spread around the located hand, in half widths, at the start and at the end
 _TRIES = 3
 _LEAST_HITS = 0.35
 _PER_CLIP = 2
@@ -29,7 +32,7 @@ class _Changes:
         self._clips = [(clip, rows) for clip, rows in loaded if len(rows)]
         if len(self._clips) < len(clips) / 4:
             raise CompgenError(
-                f'The gaze cannot find the hand: only {len(self._clips)} of {len(clips)} actions '
+                f'The locator cannot find the hand: only {len(self._clips)} of {len(clips)} actions '
                 'leave a visible change. The camera must be fixed and see the objects move; '
                 'otherwise choose another --arch.'
             )
@@ -39,7 +42,7 @@ class _Changes:
         self._density = cv2.GaussianBlur(counts, (0, 0), 1) / len(places) * 16**2 + 1e-3
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The gaze's input at each change, its place, and the density of changes at that place."""
+        """The locator's input at each change, its place, and the density of changes at that place."""
         inputs, places = [], []
         for i in rng.integers(len(self._clips), size=count):
             clip, rows = self._clips[i]
@@ -53,44 +56,44 @@ class _Changes:
         return torch.from_numpy(np.concatenate(inputs)), torch.tensor(place), torch.tensor(density)
 
 
-def fit_gaze(
-    gaze: nn.Module, clips: Sequence[Clip], by_joints: bool, reach: float, seed: int
+def fit_locator(
+    locator: nn.Module, clips: Sequence[Clip], by_joints: bool, reach: float, seed: int
 ) -> float:
-    """Fit to the clips' `input` arrays. Return the share of changes within `reach` of the gaze."""
+    """Fit to the clips' `input` arrays. Return the fraction of changes within `reach` of the located hand."""
     changes = _Changes(clips, by_joints)
     steps, batch = min(1500, 20 * len(clips)), 64 if by_joints else 12
     for attempt in range(_TRIES):
         rng = np.random.default_rng([seed, attempt])
-        _descend(gaze, changes, rng, steps, batch)
+        _descend(locator, changes, rng, steps, batch)
         with torch.no_grad():
             inputs, places, _ = changes.draw(rng, 200)
-            hits = float(((gaze(inputs) - places).abs().amax(1) < reach).float().mean())
-        _log.info('The gaze covers %.0f%% of what the actions changed.', 100 * hits)
+            hits = float(((locator(inputs) - places).abs().amax(1) < reach).float().mean())
+        _log.info('The locator covers %.0f%% of what the actions changed.', 100 * hits)
         if hits >= _LEAST_HITS:
             return hits
-        for layer in gaze.modules():
+        for layer in locator.modules():
             getattr(layer, 'reset_parameters', lambda: None)()
     raise CompgenError(
-        f'The gaze did not find the hand in {_TRIES} tries. The camera must stand in one place in '
+        f'The locator did not find the hand in {_TRIES} tries. The camera must stand in one place in '
         'all bags, and the joints must be those of the arm that it sees; otherwise use '
         '--no-joints or another --arch.'
     )
 
 
 def _descend(
-    gaze: nn.Module, changes: _Changes, rng: np.random.Generator, steps: int, batch: int
+    locator: nn.Module, changes: _Changes, rng: np.random.Generator, steps: int, batch: int
 ) -> None:
-    """A change is either near the gaze, or wherever changes are common, such as a slow shoulder."""
-    optimiser = torch.optim.AdamW(gaze.parameters(), weight_decay=0.05)
+    """A change is either near the located hand, or wherever changes are common, such as a slow shoulder."""
+    optimiser = torch.optim.AdamW(locator.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
     for step in range(steps):
         spread = _WIDE * (_NARROW / _WIDE) ** min(1, 2 * step / steps)
         inputs, places, density = changes.draw(rng, batch)
-        distance = (gaze(inputs) - places).square().sum(1)
+        distance = (locator(inputs) - places).square().sum(1)
         near = -distance / (2 * spread**2) - math.log(2 * math.pi * spread**2)
         loss = -torch.logaddexp(near, (0.1 * density).log()).mean()
         optimiser.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(gaze.parameters(), 1)
+        nn.utils.clip_grad_norm_(locator.parameters(), 1)
         optimiser.step()
         schedule.step()
