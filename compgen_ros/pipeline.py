@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from compgen_ros.core.action import FAILED, IDLE, MODEL_LABELLED, SUCCEEDED, UNK
 from compgen_ros.core.defaults import WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, CameraImage, Frame
+from compgen_ros.core.matching import overlap
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
@@ -230,16 +231,18 @@ def caption_source(
     spans: Iterable[Span] | None = None,
     *,
     withhold_below: float = WITHHOLD_BELOW,
-    instruction: str = '',
+    instructions: Sequence[Action] | None = None,
 ) -> Iterator[Action]:
     """The caption of every action that is found, or of the given `spans`, `nothing` included.
 
-    Each one is judged against the `instruction`, or else against any that was recorded for it.
+    Each is judged against the one of the `instructions` that it overlaps. By default, those are
+    the ones that were recorded.
     """
     notices = Notices()
     pipeline = Pipeline(model, notices, settings, withhold_below)
     for event in replay(source, settings, spans, notices=notices):
-        if instruction and isinstance(event, Segment):
-            event = dataclasses.replace(event, instruction=instruction)
+        if instructions is not None and isinstance(event, Segment):
+            told = (each.instruction for each in instructions if overlap(each, event))
+            event = dataclasses.replace(event, instruction=next(told, ''))
         if caption := pipeline.take(event):
             yield caption.replace(recording=source.name, episode=source.episode)

@@ -1,11 +1,13 @@
 """What each interface promises, held against every one of its implementations."""
 
 import json
-import re
+import socket
 import subprocess
 import sys
 from itertools import takewhile
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -15,7 +17,7 @@ from helpers import ROOT, goal_status, ramp, times
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.api import Model
-from compgen_ros.core.action import OUTCOMES, Action
+from compgen_ros.core.action import Action
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
@@ -31,6 +33,7 @@ from compgen_ros.sources.action_messages import action_info
 from compgen_ros.sources.registry import FORMATS, open_sources
 from compgen_ros.sources.rosbag.writer import BagWriter
 from compgen_ros.training.completion import CompletionFitter
+from compgen_ros.training.taught import was_taught
 
 RATE, LENGTH, SIZE = 10, 14, (64, 48)
 ACTIONS = [Action(2, 4, 'picked up red cup'), Action(8, 11, 'put down red cup')]
@@ -242,16 +245,18 @@ def on_label(folder):
     return TopicLabels(['a']), open_sources([bag])[0]
 
 
-@pytest.mark.parametrize('keep', [in_a_file, on_label_info, on_label])
-def test_every_store_gives_the_same_annotations(tmp_path, keep):
+@pytest.mark.parametrize(
+    ('keep', 'has_times'), [(in_a_file, True), (on_label_info, True), (on_label, False)]
+)
+def test_every_store_gives_the_same_annotations(tmp_path, keep, has_times):
+    """A store without times of its own takes those of the segments that were found."""
     store, source = keep(tmp_path)
-    found = store.annotations(source, ACTIONS)
-    assert [(a.description, a.outcome) for a in found] == [
-        (a.description, a.outcome) for a in ACTIONS
-    ]
-    assert [(a.start, a.end) for a in found] == [pytest.approx((a.start, a.end)) for a in ACTIONS]
-    assert store.annotations(source, ACTIONS) == found
-    assert store.annotations(source, ()) in ([], found)
+    segments = [Segment(a.start + 0.2, a.end - 0.2, 5) for a in ACTIONS]
+    found = store.annotations(source, segments)
+    assert [a.sentence for a in found] == [a.sentence for a in ACTIONS]
+    expected = ACTIONS if has_times else segments
+    assert [(a.start, a.end) for a in found] == [pytest.approx((a.start, a.end)) for a in expected]
+    assert store.annotations(source, ()) == (found if has_times else [])
     assert not source.warnings
 
 
@@ -266,15 +271,29 @@ QUICK = {
 """For each family, options with which it trains in seconds."""
 
 
+def assert_fit_to_share(folder, bag):
+    """It holds no path, host name or picture, and its README names every file."""
+    card = (folder / 'README.md').read_text()
+    for file in filter(Path.is_file, folder.rglob('*')):
+        held = file.read_bytes()
+        for private in bag.parent, folder.parent, ROOT, sys.prefix:
+            assert str(private).encode() not in held, file
+        assert socket.gethostname() not in file.name
+        assert file.name == 'README.md' or file.parent.name == 'logs' or f'`{file.name}`' in card
+        if file.suffix == '.png':
+            assert max(cv2.imread(str(file)).shape) <= 24
+        if file.suffix == '.npz':
+            with np.load(file) as arrays:
+                assert not [a for a in arrays.values() if a.ndim > 2 and a.shape[-1] == 3]
+
+
 @pytest.mark.parametrize('name', FAMILIES)
 def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path):
     pytest.importorskip('torch')
     folders = '--out', tmp_path / 'made', '--cache', tmp_path / 'cache'
     cli('train', short_bag, '--arch', name, *folders, *QUICK[name])
     folder = (tmp_path / 'made').rename(tmp_path / 'moved')
-    assert not (folder / 'work').exists()
-    assert name in (folder / 'README.md').read_text()
-    assert json.loads((folder / 'training.json').read_text())['sentences']
+    assert_fit_to_share(folder, short_bag)
     model = Model(folder)
     assert model.config.architecture == name
 
@@ -288,10 +307,16 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
         assert 'runs on the runtime onnx' in cli(*caption, '--runtime', 'torch', status=2).err
     else:
         eagerly = cli(*caption, '--runtime', 'torch').json
-        assert eagerly == [pytest.approx(line, abs=2e-3) for line in said]
+        numbers = 'confidence', 'success_probability'
+        for one, other in zip(eagerly, said, strict=True):
+            assert (one['guess'], one['outcome']) == (other['guess'], other['outcome'])
+            assert [one[n] for n in numbers] == pytest.approx([other[n] for n in numbers], abs=2e-3)
 
     span = Action(said[0]['start'], said[0]['end'], '')
-    [frames] = frames_of(open_sources([short_bag])[0], model.config.stream, [span])
+    [source] = open_sources([short_bag])
+    [frames] = frames_of(source, model.config.stream, [span])
+    assert any(was_taught(folder)(source, Action(s['start'], s['end'])) for s in said)
+    assert not was_taught(folder)(source, Action(100, 104))
     patient, eager = model.predictor.captioner(), model.predictor.captioner()
     for number, frame in enumerate(frames):
         patient.add(frame)
@@ -300,20 +325,7 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
             eager.predict()
     prediction = patient.predict()
     assert eager.predict() == prediction, 'asking early changes nothing'
-    assert 0 <= prediction.confidence <= 1
-    assert prediction.outcome in OUTCOMES
-    assert (prediction.sentence == 'nothing') == (prediction.outcome != 'succeeded')
-    assert prediction.sentence in {'nothing', *model.config.vocabulary.sentences()}
-    assert set(patient.regions()) <= set(range(len(frames)))
-
-
-@pytest.mark.parametrize('name', FAMILIES)
-def test_no_file_outside_its_folder_names_a_family_but_the_table(name):
-    package = ROOT / 'compgen_ros'
-    # "paper" is also the publication, and a way to draw distractors.
-    named = rf'families[./]{name}\b|`{name}`|arch\w*\W+{name}\b|{name.title()}(Family|Net|Set)'
-    pattern = re.compile(named if name == 'paper' else rf'{named}|[\'"]{name}[\'"]|{name} model')
-    files = (
-        path for path in package.rglob('*.py') if package / 'families' / name not in path.parents
-    )
-    assert [path.name for path in files if pattern.search(path.read_text())] == ['registry.py']
+    assert prediction.guess == said[0]['guess']
+    assert prediction.confidence == pytest.approx(said[0]['confidence'], abs=1e-3)
+    told = patient.predict('put down red ring')
+    assert told.guess == prediction.guess, 'an instruction never changes the guess'

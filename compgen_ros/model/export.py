@@ -22,6 +22,14 @@ from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.folder import writing
 from compgen_ros.model.network import SlotNetwork
 
+_HARMLESS = (
+    'You are using the legacy TorchScript-based',
+    'The feature will be removed',  # from inside that exporter
+    'Converting a tensor to a Python boolean',  # checks of sizes that are the same in every call
+    'Exporting a model to ONNX with a batch_size other than 1',  # it is always 1
+    'Exporting aten::index operator with indices of type Byte',  # the mask has one dimension
+)
+
 
 class _Graph(nn.Module):
     def __init__(self, network: SlotNetwork, name: str) -> None:
@@ -59,7 +67,8 @@ def save_model(
 def _export(graph: _Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.simplefilter('ignore')  # about tracing, and batches that we never use
+        for harmless in _HARMLESS:
+            warnings.filterwarnings('ignore', harmless)
         torch.onnx.export(
             graph,
             tuple(inputs.values()),
@@ -70,7 +79,7 @@ def _export(graph: _Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
             },
             opset_version=17,
             do_constant_folding=False,  # folding would rename and merge the weights
-            # The newer exporter takes about 20 s for a model, and this one 0.6 s. Under torch 2.5
+            # The newer exporter takes 37 s for a model, and this one 1 s. Under torch 2.5
             # it also fails on the encoder, and fixes the LSTMs to the example's number of frames.
             dynamo=False,
         )

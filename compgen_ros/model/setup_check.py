@@ -24,6 +24,10 @@ _SWAPPED = (
     'encoding: rgb8 in place of bgr8, or the other way round. If the scene itself has changed '
     'colour, train on it with `compgen-ros train`.'
 )
+_GREY = (
+    'The camera sends grey pictures, but the model was trained on colours. Choose its colour '
+    'topic, or train on grey recordings with `compgen-ros train`.'
+)
 _FINE_TUNE = 'Put it back, or record anew and fine-tune with `compgen-ros train --from`.'
 _IN_A_ROW = 3  # so that someone walking past raises no alarm
 _JOINT_MARGIN = 0.5
@@ -105,6 +109,8 @@ class SetupCheck:
             return Setup(fault=STATIC)
         if thumbnail is None or view is None:
             return Setup()
+        if view.is_grey(thumbnail):
+            return Setup(fault=_GREY)
         shift, similarity = view.register(thumbnail)
         if similarity >= view.threshold:
             return Setup(shift, _SWAPPED if view.has_red_and_blue_swapped(thumbnail) else '')

@@ -18,6 +18,7 @@ _PLAY = 2.25  # thumbnail pixels of shift that a model takes in its stride
 _MARGIN = 0.9  # of the least similarity in training, which a frame must reach
 _MOST_ASKED = 0.65  # however alike the frames of training were, the things in view may change
 _LEAST_FIXED = 0.4  # frames that are less alike in training are of several scenes
+_LEAST_COLOUR = 10  # between red and blue, out of 255: less may be the light
 _MOST_FRAMES = 500
 
 
@@ -81,6 +82,11 @@ class View:
         at_start, later = (np.mean([*map(self.shows, some[::step])]) for some in (starts, middles))
         return bool(self.least_similarity >= _LEAST_FIXED and at_start >= 0.95 and later >= 0.5)
 
+    def is_grey(self, thumbnail: np.ndarray) -> bool:
+        """Whether a frame has no colour at all, though the scene had."""
+        coloured = np.abs(self.red_minus_blue or 0).max() > _LEAST_COLOUR
+        return bool(coloured and np.ptp(thumbnail, axis=2).max() <= 2)
+
     def has_red_and_blue_swapped(self, thumbnail: np.ndarray) -> bool:
         """Whether a frame's colours are far nearer those of training if they are swapped back."""
         if self.red_minus_blue is None:
@@ -89,7 +95,7 @@ class View:
         as_it_is, swapped = (
             np.sqrt(np.mean((side * seen - self.red_minus_blue) ** 2)) for side in (1, -1)
         )
-        return bool(as_it_is > max(2 * swapped, 20))
+        return bool(as_it_is > max(2 * swapped, 2 * _LEAST_COLOUR))
 
 
 def moved_back(frame: Frame, shift: tuple[int, int]) -> Frame:

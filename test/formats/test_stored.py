@@ -116,6 +116,19 @@ def test_a_stored_fewshot_model_can_be_taught_more(cli, bag, tmp_path):
     assert all(vocabulary.allows(e.sentence) for e in new if e.sentence != 'nothing')
 
 
+def test_format_2_of_a_model_says_the_same_and_is_written_back_whole(tmp_path):
+    """The sample is a model.yaml and a coarse view for the weights of the release before."""
+    shutil.unpack_archive(SECOND / 'focus.tar.xz', tmp_path)
+    sample, folder = SECOND.with_name('0.3') / 'focus', tmp_path / 'model'
+    shutil.copytree(sample, folder, dirs_exist_ok=True)
+    captions = caption_bag(SECOND.with_name('0.1') / 'bag', Model(folder), withhold_below=0)
+    said = [[each.sentence, each.outcome, each.attempted, each.confidence] for each in captions]
+    expected = json.loads((tmp_path / 'captions.json').read_text())
+    assert said == [pytest.approx(each, abs=1e-3) for each in expected]
+    Model(folder).config.save(tmp_path)
+    assert (tmp_path / 'model.yaml').read_text() == (sample / 'model.yaml').read_text()
+
+
 def test_a_failure_in_a_bag(cli, tmp_path):
     cli('inspect', SECOND / 'failure', '--labels-out', tmp_path / 'labels.csv')
     with (tmp_path / 'labels.csv').open(encoding='utf-8-sig') as file:

@@ -103,10 +103,10 @@ def test_a_bumped_camera_is_followed(short_bag, clean, tmp_path, cli, shift):
     assert 'That is made good' in result.err
 
 
-def test_a_view_that_cannot_be_registered_makes_captions_unsure(short_bag, tmp_path):
+def test_a_view_that_cannot_be_registered_makes_captions_unknown(short_bag, tmp_path):
     closer = with_frames(short_bag, tmp_path / 'bag', lambda _, rgb: rgb[28:196, 50:348])
     said = list(caption_bag(closer))
-    assert max(caption.confidence for caption in said) <= 0.5
+    assert {caption.outcome for caption in said} == {'unknown'}
     assert all('further than can be followed' in caption.reason for caption in said)
 
 
@@ -125,7 +125,7 @@ def test_a_turned_camera_gets_the_remedy_that_works(
     result = cli('caption', turned, '--all', '--json', *given)
     assert advice in result.err
     assert '; or' not in result.err
-    assert result.json[-1]['confidence'] <= 0.5
+    assert result.json[-1]['outcome'] == 'unknown'
     mended = cli('caption', turned, '--all', '--json', *remedy)
     assert [line['caption'] for line in mended.json] == [c.sentence for c in clean]
     assert 'The images are' not in mended.err

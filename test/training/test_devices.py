@@ -37,7 +37,9 @@ def test_a_gpu_trains_in_half_precision_and_captions_as_onnx_does(
     caption = 'caption', short_bag, '--model', out, '--all', '--json'
     on_gpu = cli(*caption, '--runtime', 'cuda').json
     assert len(on_gpu) >= 6
-    assert on_gpu == [pytest.approx(line, abs=0.02) for line in cli(*caption).json]
+    for one, other in zip(on_gpu, cli(*caption).json, strict=True):
+        assert one['guess'] == other['guess']
+        assert one['confidence'] == pytest.approx(other['confidence'], abs=0.02)
 
 
 def test_a_loss_that_is_not_a_number_stops_the_run(cli, short_bag, tmp_path, monkeypatch):

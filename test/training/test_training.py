@@ -17,8 +17,9 @@ from torchvision.models import resnet18
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.families.focus import locator_fit
 from compgen_ros.families.focus.network import FocusNetwork
-from compgen_ros.families.focus.recipe import fit_for_use
+from compgen_ros.families.focus.recipe import fit_for_use, may_mirror
 from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.pipeline import Model
 from compgen_ros.training import precision, transfer, validation
 
@@ -41,7 +42,8 @@ def test_the_loss_falls_and_both_runtimes_agree(cli, short_bag, tmp_path, option
     caption = 'caption', short_bag, '--model', tmp_path / 'model', '--all', '--json'
     onnx, eager = (cli(*caption, '--runtime', name).json for name in ('onnx', 'torch'))
     assert len(onnx) >= 6
-    assert onnx == [pytest.approx(line, abs=2e-3) for line in eager]
+    said = [[line['guess'], line['outcome'], line['confidence']] for line in onnx + eager]
+    assert said[: len(onnx)] == [pytest.approx(line, abs=2e-3) for line in said[len(onnx) :]]
 
 
 @pytest.mark.parametrize(('needed', 'kept'), [(3, 6), (7, 10), (17, 0)])
@@ -136,6 +138,11 @@ def test_a_locator_that_finds_no_hand_is_retried_and_then_reported(
     assert err.count('The locator covers 0%') == 3
     assert 'did not find the hand in 3 tries' in err
     assert not (tmp_path / 'model' / 'model.yaml').exists()
+
+
+@pytest.mark.parametrize(('words', 'mirrored'), [(('cup', 'ring'), True), (('b', 'd'), False)])
+def test_only_words_that_hold_in_a_mirror_are_mirrored_by_default(words, mirrored):
+    assert may_mirror(Vocabulary.from_slots([Slot('object', 'appearance', words)])) == mirrored
 
 
 @pytest.mark.parametrize('native', [True, False])

@@ -32,7 +32,7 @@ class _Changes:
         self._clips = [(clip, rows) for clip, rows in loaded if len(rows)]
         if len(self._clips) < len(clips) / 4:
             raise CompgenError(
-                f'The locator cannot find the hand: only {len(self._clips)} of {len(clips)} actions '
+                f'The hand cannot be found: only {len(self._clips)} of {len(clips)} actions '
                 'leave a visible change. The camera must be fixed and see the objects move; '
                 'otherwise choose another --arch.'
             )
@@ -42,7 +42,7 @@ class _Changes:
         self._density = cv2.GaussianBlur(counts, (0, 0), 1) / len(places) * 16**2 + 1e-3
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The locator's input at each change, its place, and the density of changes at that place."""
+        """The locator's input at each change, its place, and the density of changes there."""
         inputs, places = [], []
         for i in rng.integers(len(self._clips), size=count):
             clip, rows = self._clips[i]
@@ -59,7 +59,7 @@ class _Changes:
 def fit_locator(
     locator: nn.Module, clips: Sequence[Clip], by_joints: bool, reach: float, seed: int
 ) -> float:
-    """Fit to the clips' `input` arrays. Return the fraction of changes within `reach` of the located hand."""
+    """Fit to the clips' `input` arrays. Return the fraction of changes within its `reach`."""
     changes = _Changes(clips, by_joints)
     steps, batch = min(1500, 20 * len(clips)), 64 if by_joints else 12
     for attempt in range(_TRIES):
@@ -74,8 +74,8 @@ def fit_locator(
         for layer in locator.modules():
             getattr(layer, 'reset_parameters', lambda: None)()
     raise CompgenError(
-        f'The locator did not find the hand in {_TRIES} tries. The camera must stand in one place in '
-        'all bags, and the joints must be those of the arm that it sees; otherwise use '
+        f'The locator did not find the hand in {_TRIES} tries. The camera must stand in one place '
+        'in all bags, and the joints must be those of the arm that it sees; otherwise use '
         '--no-joints or another --arch.'
     )
 
@@ -83,7 +83,7 @@ def fit_locator(
 def _descend(
     locator: nn.Module, changes: _Changes, rng: np.random.Generator, steps: int, batch: int
 ) -> None:
-    """A change is either near the located hand, or wherever changes are common, such as a slow shoulder."""
+    """A change is either near the hand, or wherever changes are common, such as a slow shoulder."""
     optimiser = torch.optim.AdamW(locator.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
     for step in range(steps):

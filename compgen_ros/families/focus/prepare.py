@@ -96,7 +96,7 @@ def _positions(clips: Sequence[Clip], joints: int) -> np.ndarray:
 
 
 def _fit_locator_once(network: FocusNetwork, clips: Sequence[Clip], run: TrainingRun) -> str:
-    """Fit and freeze the locator, or load it if that has been done. Return a hash of its weights."""
+    """Fit and freeze the locator, or load it if that was done. Return a hash of its weights."""
     path, stream = run.work / 'locator.safetensors', run.config.stream
     if not path.exists():
         handled = [clip for clip in clips if clip.label.sentence != NOTHING]

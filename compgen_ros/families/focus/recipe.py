@@ -1,4 +1,4 @@
-"""How `focus` is trained: the locator, the motion LSTM, the image network, and last the outcomes."""
+"""How `focus` is trained: the locator, the motion LSTM, the image network, and the outcomes."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def train(run: TrainingRun) -> None:
     torch.manual_seed(run.job.seed)
     with run.group.leader_first():
         config, network, parts = prepare(run)
-        mirror = _may_mirror(config.vocabulary) if run.job.mirror is None else run.job.mirror
+        mirror = may_mirror(config.vocabulary) if run.job.mirror is None else run.job.mirror
         training, validation = (CropDataset(clips, config, mirror) for clips in parts)
         fit_motion(network, training, validation, run.job.seed)
         loop = Loop(run, FocusRecipe(network, training, validation))
@@ -80,7 +80,7 @@ def train(run: TrainingRun) -> None:
         loop.save(config.with_settings(network.settings), result)
 
 
-def _may_mirror(vocabulary: Vocabulary) -> bool:
+def may_mirror(vocabulary: Vocabulary) -> bool:
     """Only the simulator's words are known to hold in a mirror, unlike "left shoe"."""
     known, used = (set().union(*each.roles.values()) for each in (PAPER_VOCABULARY, vocabulary))
     return used <= known
