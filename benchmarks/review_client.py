@@ -56,13 +56,22 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
 
     def until_taught(self, settled: bool = True) -> None:
         """Wait for proposals that know every label; if `settled`, also for all other work."""
-        count = sum(bool(action['sentence']) for action in self.state['actions'])
+        count = sum(_is_label(action) for action in self.state['actions'])
         self.until(lambda s: s['model']['taught'] == count and (s['model']['idle'] or not settled))
 
     def label(self, answers: Sequence[tuple[Json, Action]]) -> None:
         """Give actions the sentences and outcomes of annotations, in one edit."""
-        add = [{**action, 'sentence': a.description, 'failed': a.failed} for action, a in answers]
-        self.edit([action for action, _ in answers if action['saved']], add)
+        add = [
+            {
+                **action['row'],
+                'description': a.description,
+                'outcome': a.outcome,
+                'verbatim': '',
+                'source': '',
+            }
+            for action, a in answers
+        ]
+        self.edit([action['row'] for action, _ in answers if action['saved']], add)
 
     def edit(self, remove: Sequence[Json], add: Sequence[Json]) -> None:
         """Replace rows."""
@@ -71,11 +80,11 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
     def unlabelled(self, truth: Sequence[Action]) -> list[tuple[Json, Action | None]]:
         """The actions without a label, least sure first, each with the true one that it matches."""
         actions = self.state['actions']
-        pairs = match([Segment(action['start'], action['end'], 0) for action in actions], truth)
+        pairs = match([Segment(a['row']['start'], a['row']['end'], 0) for a in actions], truth)
         waiting = [
             (action, truth[pairs[i]] if i in pairs else None)
             for i, action in enumerate(actions)
-            if not action['sentence']
+            if not _is_label(action)
         ]
         return sorted(waiting, key=lambda pair: pair[0].get('proposal', {}).get('confidence', 2))
 
@@ -88,6 +97,10 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         if 'error' in answer:
             raise CompgenError(answer['error'])
         self.state.update(answer)
+
+
+def _is_label(action: Json) -> bool:
+    return Action.from_json(action['row']).is_label
 
 
 def read_labels(bag: Path, labels: Path) -> list[Action]:

@@ -27,7 +27,7 @@ _IDLE = Action(0, 0, NOTHING)
 def effort(action: Json, true: Action) -> str:
     """What it takes to label an action: Enter, the key F or I, or typing."""
     proposal = action.get('proposal', {})
-    if proposal.get('sentence') != true.description:
+    if proposal.get('description') != true.description:
         return 'marked_idle' if true.description == NOTHING else 'typed'
     return 'accepted' if (proposal['outcome'] == FAILED) == true.failed else 'outcome_corrected'
 

@@ -21,8 +21,9 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.review_client import ReviewClient, read_labels
-from compgen_ros.annotations.label_table import Row, write_new_table
+from compgen_ros.annotations.table import write_new_table
 from compgen_ros.core.action import MODEL_LABELLED, Action
+from compgen_ros.core.settings import Mounting
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.sources import messages
 from compgen_ros.sources.registry import open_sources
@@ -97,16 +98,15 @@ def _long_list(page: Page, bag: Path, folder: Path) -> Figures:
     """With a label file of a model's rows."""
     sources, rng = open_sources([bag]), random.Random(0)
     sentences, step = list(PAPER_VOCABULARY.sentences()), _HOUR / _ACTIONS
-    starts = read_clocks(sources[0]).origin + np.arange(0, _HOUR, step)
+    starts = read_clocks(sources[0], Mounting()).origin + np.arange(0, _HOUR, step)
     rows = [
-        Row(
-            sources[0],
+        Action(
             t,
             t + 0.9 * step,
             rng.choice(sentences),
-            False,
-            MODEL_LABELLED,
-            rng.random(),
+            source=MODEL_LABELLED,
+            confidence=rng.random(),
+            recording=sources[0].name,
         )
         for t in starts.tolist()
     ]
@@ -120,7 +120,7 @@ def _long_list(page: Page, bag: Path, folder: Path) -> Figures:
         saves = []
         for action in [each for each in client.state['actions'] if each['saved']][:10]:
             start = time.monotonic()
-            client.edit([action], [{**action, 'confidence': 0.5}])
+            client.edit([action['row']], [{**action['row'], 'confidence': 0.5}])
             saves.append(1000 * (time.monotonic() - start))
         return figures | {'listed': len(client.state['actions']), 'save_ms': np.median(saves)}
 

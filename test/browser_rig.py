@@ -1,6 +1,7 @@
 """Real Chromium, and the commands that serve our pages as processes."""
 
 import contextlib
+import csv
 import json
 import shutil
 import subprocess
@@ -53,6 +54,22 @@ class Served(subprocess.Popen):
     def __exit__(self, *error):
         self.terminate()
         super().__exit__(*error)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def write(page, sentence, key='t'):
+    press(page, key)
+    page.keyboard.type(sentence)
+    press(page, 'Enter')
+
+
+def table(path):
+    with path.open(encoding='utf-8-sig', newline='') as file:
+        return list(csv.DictReader(file))
 
 
 def route(address, path):

@@ -51,14 +51,15 @@ class Mailbox:
 
 
 class Background:
-    """Runs `work(mailbox, *arguments)`, and hands what it sends to `receive`, on a thread."""
+    """Runs `work(mailbox, argument)`, and hands what it sends to `receive`, on a thread."""
 
     def __init__(
-        self, work: Callable[..., None], arguments: tuple[Any, ...], receive: Callable[[Any], None]
+        self, work: Callable[..., None], argument: object, receive: Callable[[Any], None]
     ) -> None:
         context = multiprocessing.get_context('spawn')
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_run, args=(theirs, work, arguments), daemon=True)
+        # It is no daemon, in which joblib would refuse to work in parallel, and warn each time.
+        self._process = context.Process(target=_run, args=(theirs, work, argument))
         self._process.start()
         theirs.close()
         psutil.Process(self._process.pid).nice(min(19, os.nice(0) + 5))  # even while it imports
@@ -90,14 +91,14 @@ class Background:
             receive(Stopped(f'Its process ended with status {self._process.exitcode}.'))
 
 
-def _run(connection: Connection, work: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+def _run(connection: Connection, work: Callable[..., None], argument: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server hears Ctrl-C, and ends us
     os.dup2(2, 1)  # standard output is for the address
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process would leak
     logging.basicConfig(level=logging.ERROR)  # warnings go to the page
     mailbox = Mailbox(connection)
     try:
-        work(mailbox, *arguments)
+        work(mailbox, argument)
     except (CompgenError, OSError) as error:
         mailbox.send(Stopped(str(error)))
     except Exception as error:  # a bug must not leave the page waiting for ever

@@ -2,87 +2,122 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import contextlib
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from compgen_ros.core.cache import cache_folder
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.files import replace_file
 from compgen_ros.core.matching import match
-from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.settings import Detection
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import each_usable
 from compgen_ros.training.completion import CompletionFitter
 from compgen_ros.web.background import Mailbox
-from compgen_ros.web.lesson import Lesson
-from compgen_ros.web.plan import Plan
+from compgen_ros.web.project import Place, Project, digest
 
 _SAME_BOUNDARY = 0.25
 
 
 @dataclass(frozen=True)
-class Found:
-    """All the segments of one recording, in place of those before."""
-
-    recording: int
-    segments: list[Segment]
-
-
-@dataclass(frozen=True)
 class Boundaries:
-    """How actions are found by now."""
+    """How actions are found by now. It is cached, so that a restart goes on with the same cuts."""
 
-    account: str
-    settings: StreamSettings | None = None
+    account: str = ''
+    detection: Detection | None = None
+    basis: frozenset[Place] = frozenset()
+    """The labels that it was fitted to."""
+    segments: Mapping[int, list[Segment]] = field(default_factory=dict)
+    """By the recordings' numbers, in place of those that the scan found."""
+
+    @classmethod
+    def load(cls, project: Project) -> Boundaries:
+        """The cached ones, if there are any."""
+        with contextlib.suppress(OSError, ValueError, TypeError, CompgenError):
+            account, detection, forest, basis, cuts = json.loads(_file(project).read_bytes())
+            segments = {n: [Segment(*span, 0) for span in spans] for n, spans in cuts}
+            detection = Detection(**detection, boundaries=bytes.fromhex(forest))
+            return cls(account, detection, frozenset(map(tuple, basis)), segments)
+        return cls()
+
+    def save(self, project: Project) -> None:
+        """Without the cache, they are fitted again at the next start."""
+        detection = dict(vars(self.detection))
+        forest = detection.pop('boundaries').hex()
+        cuts = [(n, [(s.start, s.end) for s in some]) for n, some in self.segments.items()]
+        text = json.dumps([self.account, detection, forest, sorted(self.basis), cuts])
+        with contextlib.suppress(OSError):
+            (path := _file(project)).parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, text.encode())
 
 
-def teach_boundaries(mailbox: Mailbox, plan: Plan, found: list[list[Segment]]) -> None:
-    """Fit again whenever a label lies where no segment was found. `found` is kept current."""
-    fitter, current = None, None
-    heeded: set[tuple[int, float, float]] = set()
+def _file(project: Project) -> Path:
+    recordings = [source.fingerprint() for source in project.sources]
+    name = digest(project.labels.resolve(), recordings, project.job.overrides, project.model)
+    return (project.cache or cache_folder('boundaries')) / f'{name}.json'
+
+
+def learn_boundaries(mailbox: Mailbox, project: Project, scanned: list[list[Segment]]) -> None:
+    """Fit again when a label lies where no segment is, or one that they were fitted to has gone."""
+    fitter, now = None, Boundaries.load(project)
     while True:
         mailbox.wait()
-        lesson: Lesson = mailbox.latest
-        disputed = {
-            (number, labels[i].start, labels[i].end)
-            for number, labels in enumerate(lesson.labels)
-            for i in set(range(len(labels))) - set(_same(labels, found[number]))
-        }
-        examples = list(zip(plan.sources, lesson.labels, strict=True))
-        whole = [source.is_whole(label) for source, labels in examples for label in labels]
-        if disputed <= heeded or 2 * sum(whole) > len(whole):
+        snapshot = mailbox.latest
+        labels: list[list[Span]] = [[] for _ in scanned]
+        for (number, *_), label in snapshot.labels.items():
+            labels[number].append(label)
+        found = [now.segments.get(number, some) for number, some in enumerate(scanned)]
+        whole = sum(
+            project.sources[n].is_whole(label) for (n, *_), label in snapshot.labels.items()
+        )
+        wanted = _disputed(labels, scanned) and 2 * whole <= len(snapshot.labels)
+        basis = frozenset(snapshot.labels if wanted else ())
+        if now.basis <= basis and not (wanted and _disputed(labels, found) - now.basis):
             continue
-        heeded |= disputed
         try:
-            start = next(each_usable(plan.sources, plan.stream))
-            fitter = fitter or CompletionFitter(_by_stillness(start))
-            mailbox.send(Boundaries('Learning from the boundaries that you changed…', current))
-            settings = fitter.fit(examples)
+            settings = start = next(each_usable(project.sources, project.stream))
+            if wanted:
+                still = {'completion': start.inputs.stillness, 'boundaries': b'', 'whole_up_to': 0}
+                fitter = fitter or CompletionFitter(start.with_detection(**still))
+                mailbox.send(dataclasses.replace(now, account='Learning from your boundaries…'))
+                settings = fitter.fit(list(zip(project.sources, labels, strict=True)))
         except CompgenError as error:
-            mailbox.send(Boundaries(f'They cannot be learned. {error}', current))
+            now = dataclasses.replace(now, account=f'They cannot be learned. {error}', basis=basis)
+            mailbox.send(now)
             continue
-        for number in lesson.order if settings != (current or start) else ():
-            try:
-                segments = find_segments(plan.sources[number], settings, quiet=True)
-            except CompgenError:  # the scan has said why
-                continue
-            found[number] = _steadied(segments, found[number])
-            mailbox.send(Found(number, found[number]))
-        current = settings
-        mailbox.send(Boundaries(_account(settings), settings))
+        segments = dict(now.segments) if settings != start else {}
+        for number in (
+            snapshot.unlabelled
+            if settings.detection not in (start.detection, now.detection)
+            else ()
+        ):
+            with contextlib.suppress(CompgenError):  # the scan has said why
+                cut = find_segments(project.sources[number], settings, quiet=True)
+                segments[number] = _steadied(cut, found[number])
+        now = Boundaries(_account(settings.detection), settings.detection, basis, segments)
+        now.save(project)
+        mailbox.send(now)
 
 
-def _account(settings: StreamSettings) -> str:
-    if settings.detection.completion == 'learned':
+def _disputed(labels: Sequence[Sequence[Span]], found: Sequence[Sequence[Span]]) -> set[Place]:
+    return {
+        (number, some[i].start, some[i].end)
+        for number, some in enumerate(labels)
+        for i in set(range(len(some))) - set(_same(some, found[number]))
+    }
+
+
+def _account(detection: Detection) -> str:
+    if detection.completion == 'learned':
         return 'They are learned from your labels, and learned again when you move one.'
     return (
-        f'An action ends after {settings.detection.settle:g} s of stillness. If that does not find '
+        f'An action ends after {detection.settle:g} s of stillness. If that does not find '
         'the ones that you label, their boundaries are learned.'
-    )
-
-
-def _by_stillness(settings: StreamSettings) -> StreamSettings:
-    return settings.with_detection(
-        completion=settings.inputs.stillness, boundaries=b'', whole_up_to=0.0
     )
 
 

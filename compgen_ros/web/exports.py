@@ -7,13 +7,15 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from compgen_ros.annotations.label_table import LabelTable, Row
-from compgen_ros.annotations.lerobot.writer import write_annotated
+from compgen_ros.annotations.lerobot.writer import NUMBERS
+from compgen_ros.annotations.table import LabelTable
+from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.evaluation.video import write_h264
-from compgen_ros.web.plan import Plan
 from compgen_ros.web.playback import Playback
+from compgen_ros.web.project import Project
 from compgen_ros.web.server import shrink
+from compgen_ros.workflows.annotate import annotate
 
 LONGEST_CLIP = 600
 _RATE, _WIDTH = 30, 1280
@@ -33,33 +35,28 @@ def clip(playback: Playback, start: float, end: float) -> bytes:
         return path.read_bytes()
 
 
-def label_file(plan: Plan, rows: Sequence[Row]) -> bytes:
+def label_file(project: Project, rows: Sequence[Action]) -> bytes:
     """A new label file with these rows."""
-    return LabelTable(plan.labels, plan.sources, new=True).to_bytes(_in_order(plan, rows))
+    ordered = sorted(rows, key=lambda row: (row.recording, row.start))
+    return LabelTable(project.labels, project.sources, new=True).to_bytes(ordered)
 
 
-def lerobot_folder(plan: Plan) -> Path | None:
+def lerobot_folder(project: Project) -> Path | None:
     """Where the next copy would go, beside the label file; None unless it is one dataset."""
-    [path, *others] = {source.path for source in plan.sources}
-    if others or plan.sources[0].episode is None:
+    [path, *others] = {source.path for source in project.sources}
+    if others or project.sources[0].episode is None:
         return None
-    stem, parent = f'{path.resolve().name}-annotated', plan.labels.resolve().parent
+    stem, parent = f'{path.resolve().name}-annotated', project.labels.resolve().parent
     if parent.is_relative_to(path.resolve()):
         parent = path.resolve().parent
     names = (f'{stem}-{number}' if number > 1 else stem for number in itertools.count(1))
     return next(parent / name for name in names if not (parent / name).exists())
 
 
-def lerobot_copy(plan: Plan, rows: Sequence[Row]) -> Path:
-    """Write the dataset with these rows as its subtasks, and give its folder."""
-    if (folder := lerobot_folder(plan)) is None:
+def lerobot_copy(project: Project, rows: Sequence[Action]) -> str:
+    """Write the dataset with these rows as its subtasks, and say where."""
+    if (folder := lerobot_folder(project)) is None:
         raise CompgenError('Only the episodes of one LeRobot dataset can be copied with subtasks.')
-    ordered = _in_order(plan, rows)
-    episodes = itertools.groupby(ordered, lambda row: row.recording)
-    write_annotated({e: [row.annotation() for row in some] for e, some in episodes if e}, folder)
-    return folder
-
-
-def _in_order(plan: Plan, rows: Sequence[Row]) -> list[Row]:
-    places = {source: place for place, source in enumerate(plan.sources)}
-    return sorted(rows, key=lambda row: (row.recording and places[row.recording], row.start or 0))
+    annotate(project.sources[0].path, out=folder, labels=rows)
+    renumbered = f' Some episodes have new numbers, which {NUMBERS} lists.'
+    return f'Wrote {folder}.' + renumbered * (folder / NUMBERS).exists()

@@ -3,40 +3,53 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import fcntl
-import itertools
 import math
 import os
-import secrets
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from compgen_ros.annotations.label_table import LabelTable, Row
-from compgen_ros.core.action import DELETED, MODEL_LABELLED, NOTHING
+from compgen_ros.annotations.table import LabelTable, read_sentence
+from compgen_ros.core.action import DELETED, OUTCOMES, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
-from compgen_ros.language.vocabulary import check_length, normalise
+from compgen_ros.formats.schema import validate
 from compgen_ros.sources.base import Source
 from compgen_ros.web.server import ConflictError
 
-
-def is_label(row: Row) -> bool:
-    """Whether a person has given or accepted a row's sentence."""
-    return bool(row.description) and row.source != MODEL_LABELLED
+_SENT = {'start', 'end', 'description', 'verbatim', 'outcome', 'source', 'confidence', 'reason'}
+_SENT |= {'instruction', 'columns'}
 
 
-def is_action(row: Row) -> bool:
+def is_action(row: Action) -> bool:
     """Whether a row stands for an action, and not for the lack of one."""
     return bool(row.description) or row.source != DELETED
 
 
-def _key(row: Row) -> tuple[object, ...]:
-    times = (None if time is None else round(time, 4) for time in (row.start, row.end))
-    return row.recording, *times, row.description, row.failed, row.source
+def _key(row: Action) -> tuple[object, ...]:
+    times = round(row.start, 4), round(row.end, 4)
+    return row.recording, *times, row.description, row.outcome, row.source
+
+
+def overlapping(new: Sequence[Action], old: Sequence[Action]) -> Iterator[tuple[Action, Action]]:
+    """Each of the `new` rows with each of the `old` that it overlaps."""
+    marked = [(row, True) for row in new] + [(row, False) for row in old if new]
+    running: list[tuple[Action, bool]] = []
+    for row, is_new in sorted(marked, key=lambda each: (each[0].recording, each[0].start)):
+        running = [
+            (a, n) for a, n in running if a.recording == row.recording and a.end > row.start + 1e-4
+        ]
+        yield from ((row, a) if is_new else (a, row) for a, n in running if n != is_new)
+        running.append((row, is_new))
+
+
+def clear_of(new: Sequence[Action], old: Sequence[Action]) -> list[Action]:
+    """Those of the `new` rows that overlap none of the `old`."""
+    blocked = {row for row, _ in overlapping(new, old)}
+    return [row for row in new if row not in blocked]
 
 
 class Labels:
@@ -44,17 +57,16 @@ class Labels:
 
     def __init__(self, path: Path, sources: Sequence[Source]) -> None:
         self.path, self._sources = path, sources
-        self._numbers = {source: number for number, source in enumerate(sources)}
+        self.numbers = {source.name: number for number, source in enumerate(sources)}
         self.problem = self.notice = ''
-        self.lost: list[Row] = []
-        """Labels that another program's latest change removed."""
-        self.rows: list[Row] = []
-        self._seen: tuple[int, ...] = ()
-        self._contents = b''
-        if not path.exists() or not path.stat().st_size:
+        self.lost: list[Action] = []
+        """Labels that other programs have changed or removed, until they are back or dismissed."""
+        self.changes = 0
+        self._backups: list[str] = []
+        if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             LabelTable(path, sources, new=True).save([])
-        self._read()
+        self._read(new=not path.stat().st_size)
 
     def refresh(self) -> bool:
         """Take in what another program has saved. Return whether anything changed."""
@@ -62,136 +74,112 @@ class Labels:
             return False
         before, contents = self.rows, self._contents
         try:
+            if not self.path.exists():
+                self._write(contents)
+                self.notice = f'{self.path} had gone, and is written again.'
             self._read()
         except (CompgenError, OSError) as error:
             self._seen, self.problem = self._signature(), str(error)
-            if not self.path.exists():
-                self._write(contents)
-                self.problem, self.notice = '', f'{self.path} had gone, and is written again.'
             return True
         self.problem, kept = '', set(map(_key, self.rows))
-        lost = [row for row in before if is_label(row) and _key(row) not in kept]
-        if lost or kept != set(map(_key, before)):
-            self.lost = [dataclasses.replace(row, number=0) for row in lost if row.recording]
-            self.notice = f'Another program changed {self.path.name} at {time.strftime("%X")}.'
-        if lost:
-            copy = self.path.with_name(f'{self.path.name}.{time.strftime("%Y%m%d-%H%M%S")}.bak')
+        if kept == set(map(_key, before)):
+            return True
+        lost = [row for row in before if row.is_label and _key(row) not in kept]
+        self.lost = [row for row in self.lost + clear_of(lost, self.lost) if _key(row) not in kept]
+        self.changes += 1
+        self.notice = f'Another program changed {self.path.name} at {time.strftime("%X")}.'
+        copy = self.path.with_name(f'{self.path.name}.{time.strftime("%Y%m%d-%H%M%S")}.bak')
+        if lost and not copy.exists():
             with contextlib.suppress(OSError):
-                if not copy.exists():
-                    replace_file(copy, contents)
-                self.notice += (
-                    f' It changed or removed {len(lost)} of the labels; the file as it was is '
-                    f'kept in {copy.name}.'
-                )
+                copy.touch(self.path.stat().st_mode & 0o777 | 0o200)
+                replace_file(copy, contents)
+                self._backups.append(copy.name)
+        if self.lost:
+            self.notice += f' {len(self.lost)} of the labels have been changed or removed.'
+            if self._backups:
+                self.notice += f' The file as it was is kept in {", ".join(self._backups)}.'
         return True
 
-    def edit(self, remove: Sequence[Row], add: Sequence[Row]) -> None:
+    def dismiss(self) -> None:
+        """Let other programs' changes stand."""
+        self.lost, self.notice, self._backups = [], '', []
+
+    def edit(self, remove: Sequence[Action], add: Sequence[Action]) -> None:
         """Replace rows, unless they have changed meanwhile or the new ones would overlap others."""
         with self._locked():
             self.refresh()
             if self.problem:
-                raise ConflictError(f'{self.path.name} cannot be read, and is left as it is.')
-            gone = Counter(map(_key, remove))
-            rows: list[Row] = []
-            places: dict[tuple[object, ...], int] = {}
+                raise CompgenError(f'{self.path.name} cannot be read, and is left as it is.')
+            present = defaultdict(list)
             for row in self.rows:
-                if gone[key := _key(row)] > 0:
-                    gone[key] -= 1
-                    places[key[:2]] = places[key[0], 'end', key[2]] = len(rows)
-                else:
-                    rows.append(row)
-            if gone.total():
-                raise ConflictError(
-                    'That action was changed in another tab or program. It now shows as saved.'
-                )
-            if len(self.fitting(add, rows)) < len(add):
-                raise ConflictError('It would overlap an action that is saved already.')
-            after = defaultdict(list)  # A changed row stays where it was.
-            for row in add:
-                key = _key(row)
-                after[places.get(key[:2], places.get((key[0], 'end', key[2]), len(rows)))].append(
-                    row
-                )
-            rows = [row for i in range(len(rows) + 1) for row in (*after[i], *rows[i : i + 1])]
-            self._write(self._table.to_bytes(rows))
-            self.rows = rows
+                present[_key(row)].append(row)
+            try:
+                gone = {seen: present[_key(seen)].pop(0) for seen in remove}
+            except IndexError:
+                raise ConflictError('That action was changed in another tab or program.') from None
+            kept = sorted((row for rows in present.values() for row in rows), key=lambda r: r.row)
+            others, were, will = ([*filter(is_action, rows)] for rows in (kept, remove, add))
+            already = {other for _, other in overlapping(were, others)}
+            for _, other in overlapping(will, others):
+                if other not in already:
+                    raise ConflictError(f'It would overlap row {other.row} of {self.path.name}.')
+            origins = dict(reversed([*overlapping(add, remove)]))
+            added = [
+                _in_place_of(r, origins[r], gone[origins[r]]) if r in origins else r for r in add
+            ]
+            self._write(self._table.to_bytes([*kept, *added]))
+            self._read()
+            self.changes += 1
+            if self.lost and not (rest := clear_of(self.lost, add)):
+                self.dismiss()
+            elif self.lost:
+                self.lost = rest
 
-    def fitting(self, new: Sequence[Row], old: Sequence[Row]) -> list[Row]:
-        """Those of the `new` rows that overlap neither an action among the `old` nor each other."""
-        concerned = {row.recording for row in new}
-        spans = defaultdict(list)
-        for place, row in (*zip(itertools.repeat(-1), old), *enumerate(new)):
-            if row.recording in concerned and is_action(row):
-                span = row.annotation()
-                spans[row.recording].append((span.start, span.end, place))
-        clashing = set()
-        for some in spans.values():
-            reached, holder = -math.inf, -1
-            for start, end, place in sorted(some):
-                if start < reached - 1e-5:
-                    clashing |= {place, holder}
-                reached, holder = max((reached, holder), (end, place))
-        return [row for place, row in enumerate(new) if place not in clashing]
+    def to_json(self, row: Action) -> dict[str, Any]:
+        """For the page, which calls a recording by its number."""
+        values = {name: value for name, value in row.to_json().items() if name in _SENT}
+        return values | {'recording': self.numbers[row.recording]}
 
-    def as_json(self, row: Row) -> dict[str, Any]:
-        """A row for the page. `extra` lets a changed row keep the user's own columns."""
-        span = row.annotation()
-        return {
-            'recording': self._numbers[row.recording] if row.recording else None,
-            'start': span.start,
-            'end': span.end,
-            'whole': row.end is None,
-            'sentence': row.description,
-            'failed': row.failed,
-            'source': row.source,
-            'confidence': row.confidence,
-            'extra': {self._edition: row.number} if row.number else {},
-        }
+    def from_json(self, rows: object) -> list[Action]:
+        """Undo `to_json` for a list of rows, as the file would give them back."""
+        return [self._parse(row) for row in validate(list[dict[str, Any]], rows, 'The rows')]
 
-    def from_json(self, rows: object) -> list[Row]:
-        """Undo `as_json` for a list of rows, and refuse what is no such list."""
-        try:
-            if not isinstance(rows, list):
-                raise TypeError('it is no list')
-            return [self._parse(row) for row in rows]
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise CompgenError(f'The rows are not understood: {error!r}.') from error
-
-    def _parse(self, row: Mapping[str, Any]) -> Row:
-        number, start, end = row['recording'], float(row['start']), float(row['end'])
-        if number not in range(len(self._sources)):
+    def _parse(self, values: Mapping[str, Any]) -> Action:
+        if (number := values.get('recording')) not in range(len(self._sources)):
             raise CompgenError(f'There is no recording {number}.')
-        if not -math.inf < round(start, 4) < round(end, 4) < math.inf:
+        source = self._sources[int(number)]
+        row = validate(Action, {k: values[k] for k in _SENT if k in values}, 'A row is wrong')
+        if not -math.inf < round(row.start, 4) < round(row.end, 4) < math.inf:
             raise CompgenError('An action must end after it starts.')
-        recording, source = self._sources[number], row.get('source', '').strip()
-        whole = row.get('whole') and recording.duration is not None
-        sentence = check_length(normalise(row['sentence']))
-        if '\0' in (text := sentence + source) or text.encode(errors='ignore').decode() != text:
+        if row.outcome not in OUTCOMES:
+            raise CompgenError(f'There is no outcome "{row.outcome}".')
+        if (
+            '\0' in (text := row.verbatim or row.description)
+            or text != text.encode(errors='ignore').decode()
+        ):
             raise CompgenError('The sentence has a character that a CSV file cannot hold.')
-        sure = None if row.get('confidence') is None else float(row['confidence'])
-        return Row(
-            recording,
-            None if whole else round(start, 4),
-            None if whole else round(end, 4),
-            sentence,
-            bool(row.get('failed')) and sentence not in ('', NOTHING),
-            source,
-            sure if sure is not None and math.isfinite(sure) else None,
-            int(row.get('extra', {}).get(self._edition, 0)),
+        if text and not read_sentence(text):
+            raise CompgenError(f'"{text}" would be read as no sentence.')
+        if source.is_whole(row):
+            row = row.replace(start=0.0, end=source.duration)
+        return row.replace(
+            description=read_sentence(text),
+            verbatim=text,
+            recording=source.name,
+            episode=source.episode,
         )
 
-    def _read(self) -> None:
+    def _read(self, new: bool = False) -> None:
         seen = self._signature()
-        table = LabelTable(self.path, self._sources)
+        table = LabelTable(self.path, self._sources, new)
         self._table, self._seen, self._contents = table, seen, self.path.read_bytes()
-        self.rows, self._edition = table.rows, secrets.token_hex(3)
+        self.rows = table.actions
 
     def _write(self, contents: bytes) -> None:
         try:
             replace_file(self.path.resolve(), contents)
         except OSError as error:
             raise CompgenError(f'Cannot write {self.path}: {error.strerror}.') from error
-        self._seen, self._contents = self._signature(), contents
 
     def _signature(self) -> tuple[int, ...]:
         try:
@@ -210,3 +198,12 @@ class Labels:
             yield
         finally:
             os.close(folder)
+
+
+def _in_place_of(row: Action, seen: Action, actual: Action) -> Action:
+    """A row takes the place of the one that it replaces, and its cells that the page never saw."""
+    names = {*seen.columns, *actual.columns}
+    newer = {
+        n: actual.columns.get(n, '') for n in names if seen.columns.get(n) != actual.columns.get(n)
+    }
+    return row.replace(row=actual.row, columns={**row.columns, **newer})

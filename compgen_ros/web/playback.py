@@ -14,9 +14,10 @@ import numpy as np
 
 from compgen_ros.core.errors import BadImageError, CompgenError
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
+from compgen_ros.core.observations import ImageObservation, JointObservation
+from compgen_ros.core.settings import Mounting
 from compgen_ros.sources.base import Source
-from compgen_ros.sources.timebase import Timebase
+from compgen_ros.sources.repair.timebase import Timebase
 
 _LEAD_IN = 0.5  # seconds before each second, in which its first picture may have been taken
 _KEPT = 6  # seconds of undecoded pictures in memory, for all recordings together
@@ -40,24 +41,14 @@ class Clocks:
     ahead: tuple[float, ...]
 
 
-class LeadingClock:
-    """Follows the first joint's publisher or, in a recording without joints, the first camera."""
-
-    def __init__(self, joints: bool) -> None:
-        self.timebase = Timebase(Notices())
-        self._joints, self._leader = joints, ''
-
-    def lead(self, observation: Observation) -> float | None:
-        """The time of one of the leader's observations, and None for any other."""
-        if isinstance(observation, JointObservation):
-            self._leader = self._leader or next(iter(observation.names), '')
-            leads = self._leader in observation.names
-        else:
-            leads = not self._joints and not getattr(observation, 'camera', 0)
-        return self.timebase.lead(observation.stamp, observation.received, '') if leads else None
+def timebase(source: Source, mounting: Mounting) -> Timebase:
+    """The time line that a recording's first joint, or without joints its first camera, leads."""
+    return Timebase(
+        source.joint_names()[:1] if source.has_joints else (), Notices(), mounting.clock
+    )
 
 
-def read_clocks(source: Source) -> Clocks:
+def read_clocks(source: Source, mounting: Mounting) -> Clocks:
     """Place the first observations as the segmenters do, so that pictures and actions agree."""
     if source.duration is not None:
         return Clocks(0.0, (0.0,) * len(source.cameras))
@@ -65,17 +56,14 @@ def read_clocks(source: Source) -> Clocks:
     kinds = [kind for kind in held if held[kind]]
     if not kinds:
         raise CompgenError(f'{source.name} has neither images nor joint states.')
-    clock, origin = LeadingClock(source.has_joints), None
+    clock, origin = timebase(source, mounting), None
     ahead = [0.0] * len(source.cameras)
     with contextlib.closing(source.observations(kinds)) as observations:
         for each in observations:
-            time = clock.lead(each)
+            time = clock.place(each)
             origin = time if origin is None else origin
-            if isinstance(each, ImageObservation):
-                if source.has_joints or each.camera:
-                    time = clock.timebase.follow(each.stamp, each.received, f'{each.camera}')
-                if time is not None:
-                    ahead[each.camera] = round((each.stamp or each.received) - time, 3)
+            if isinstance(each, ImageObservation) and time is not None:
+                ahead[each.camera] = round((each.stamp or each.received) - time, 3)
             if origin is not None and time is not None and time > origin + _OPENING:
                 break
     if origin is None:
@@ -86,14 +74,14 @@ def read_clocks(source: Source) -> Clocks:
 class Playback:
     """Any thread may ask for a picture."""
 
-    def __init__(self, source: Source, flip: bool = False, rotate: int = 0) -> None:
-        self._source, self._flip, self._rotate = source, flip, rotate
+    def __init__(self, source: Source, mounting: Mounting) -> None:
+        self._source, self._mounting = source, mounting
         self._reading = [threading.Lock() for _ in range(4)]  # so that no second is read twice
 
     @functools.cached_property
     def clocks(self) -> Clocks:
         """Read when first asked for."""
-        return read_clocks(self._source)
+        return read_clocks(self._source, self._mounting)
 
     def still(self, camera: int, time: float) -> Still:
         """What a camera saw last before a time, or else what it saw first after it."""
@@ -103,8 +91,8 @@ class Playback:
             raise BadImageError('The camera has no picture at this time.')
         times = [self._time(image) for image in images]
         index = max(0, bisect.bisect(times, time + 1e-4) - 1)
-        rgb = images[index].decode()[:: -1 if self._flip else 1]
-        rgb = np.ascontiguousarray(np.rot90(rgb, 0 if camera else -self._rotate // 90))
+        rgb = images[index].decode()[:: -1 if self._mounting.flip else 1]
+        rgb = np.ascontiguousarray(np.rot90(rgb, 0 if camera else -self._mounting.rotate // 90))
         since = max(second, times[index]) if index else second
         until = min([second + 1, *times[index + 1 : index + 2]])
         return Still(rgb, since, until)

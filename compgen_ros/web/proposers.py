@@ -1,156 +1,102 @@
-"""The two models that can propose: the one that was given, and the one that is being taught."""
+"""The two models that can propose: the one that was given, and the one that is being trained."""
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from compgen_ros.core.action import NOTHING, UNKNOWN, Action
+from compgen_ros.core.action import MODEL_LABELLED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.frames import Box, Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.spans import Segment
-from compgen_ros.families.registry import FEWSHOT
-from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.forms import as_forms
-from compgen_ros.model.config import ModelConfig
-from compgen_ros.pipeline import Model, Pipeline
+from compgen_ros.families.base import Look
+from compgen_ros.families.train import open_learner
+from compgen_ros.pipeline import Model, Pipeline, caption_cached
 from compgen_ros.segmenters.replay import replay
-from compgen_ros.sources.base import each_usable
-from compgen_ros.web.actions import Look, Proposal
-from compgen_ros.web.lesson import Times
-from compgen_ros.web.plan import Plan
+from compgen_ros.sources.base import Source, each_usable
+from compgen_ros.web.project import Project, Times
 
-_UNSEEN = 'The camera does not show this action well enough.'
-_UNTAUGHT = 'It is unlike anything taught, so this is only a guess.'
+Captioned = tuple[Action, list[tuple[float, list[float]]]]
+"""With where the model looked: times, and boxes as fractions of the first camera's picture."""
 
 
 class Proposer(ABC):
-    """Looking at an action is slow, and is done once. Proposing for it is then quick."""
+    """Reading an action is slow, and is done once. Proposing for it is then quick."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._seen: dict[tuple[int, Times], str] = {}
-        """With the reason, if it could not be seen."""
+    def __init__(self, project: Project, size: tuple[int, int]) -> None:
+        self._project, self._size = project, size
+        self._faults: dict[tuple[int, Times], str] = {}
+        """Of each span that has been read, why it could not be; otherwise empty."""
         self._passes: dict[bool, tuple[int, set[Times], Iterator[Times]]] = {}
 
     def knows(self, number: int, span: Times) -> bool:
-        """Whether a span of a recording has been looked at."""
-        return (number, span) in self._seen
+        """Whether a span of a recording has been read."""
+        return (number, span) in self._faults
 
-    def look(self, number: int, spans: Sequence[Times], urgent: bool = False) -> None:
-        """Look at one more span. An `urgent` one does not disturb the pass over the others."""
+    def read(self, number: int, spans: Sequence[Times], urgent: bool = False) -> None:
+        """Read one more span. An `urgent` one does not disturb the pass over the others."""
         wanted = {span for span in spans if not self.knows(number, span)}
         recording, left, reading = self._passes.get(urgent, (-1, set(), iter(())))
         if recording != number or not wanted & left:
-            left, reading = wanted, self._read(number, sorted(wanted))
+            segments = [Segment(*span, 0) for span in sorted(wanted)]
+            left, reading = wanted, self._read(self._project.sources[number], segments)
             self._passes[urgent] = number, left, reading
         try:
-            span, fault = next(reading, None), _UNSEEN
-        except CompgenError as error:
-            span, fault = None, str(error)
-        if span:
-            left.discard(span)
-            self._seen[number, span] = ''
-        else:
-            self._seen.update({(number, span): fault for span in left})
-            left.clear()
+            done, fault = {next(reading)}, ''
+        except (CompgenError, StopIteration) as error:
+            done, fault = set(left), str(error) or 'The camera does not show this action.'
+        self._faults.update({(number, span): fault for span in done})
+        left -= done
 
-    def propose(self, number: int, span: Times) -> Proposal:
+    def propose(self, number: int, span: Times) -> Captioned:
         """For a span that it knows."""
-        fault = self._seen[number, span]
-        answer = None if fault else self._answer(number, span)
-        return answer or Proposal(*span, '', UNKNOWN, 0.0, fault or _UNSEEN)
+        source, fault = self._project.sources[number], self._faults[number, span]
+        unread = Action(*span, '', UNKNOWN, MODEL_LABELLED, 0.0, reason=fault)
+        said, looked = (unread, []) if fault else self._caption(source, span)
+        boxes = [(t, [round(v / self._size[i % 2], 3) for i, v in enumerate(b)]) for t, b in looked]
+        return said.replace(recording=source.name), boxes
 
     @abstractmethod
-    def _read(self, number: int, spans: Sequence[Times]) -> Iterator[Times]:
-        """Go through a recording, and yield each span when it has been looked at."""
+    def _read(self, source: Source, segments: Sequence[Segment]) -> Iterator[Times]:
+        """Go through a recording, and yield each span when it is done."""
 
     @abstractmethod
-    def _answer(self, number: int, span: Times) -> Proposal | None:
-        """None if the cameras did not show the span."""
-
-
-def _look(time: float, box: Box, size: tuple[int, int]) -> Look:
-    left, top, right, bottom = (round(v / size[i % 2], 3) for i, v in enumerate(box))
-    return time, (left, top, right, bottom)
+    def _caption(self, source: Source, span: Times) -> tuple[Action, list[Look]]: ...
 
 
 class GivenModel(Proposer):
     """Any model folder, run as `caption` runs it."""
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
-        self._model = Model(plan.model)
-        self._answers: dict[tuple[int, Times], Proposal] = {}
+    def __init__(self, project: Project) -> None:
+        self._model = Model(project.model)
+        super().__init__(project, self._model.config.stream.inputs.size)
+        self._captions: dict[tuple[Source, Times], tuple[Action, list[Look]]] = {}
 
-    def _read(self, number: int, spans: Sequence[Times]) -> Iterator[Times]:
-        source, pipeline = self._plan.sources[number], Pipeline(self._model, Notices())
-        settings, times = self._plan.stream(source), []
-        for event in replay(source, settings, [Segment(*span, 0) for span in spans], quiet=True):
-            if isinstance(event, Frame):
-                times += [event.image.time] * event.usable
-                pipeline.take(event)
-                continue
-            pipeline.anticipate()
-            regions = sorted(pipeline.regions().items())
-            looked = tuple(_look(times[i], box, settings.inputs.size) for i, box in regions)
-            span, times = (event.start, event.end), []
-            if said := pipeline.take(event):
-                sentence = '' if said.outcome == UNKNOWN else said.attempted or said.sentence
-                self._answers[number, span] = Proposal(
-                    *span, sentence, said.outcome, said.confidence, said.reason, looked
-                )
-            yield span
+    def _read(self, source: Source, segments: Sequence[Segment]) -> Iterator[Times]:
+        settings = self._project.job.overrides.apply(self._model.config.stream)
+        pipeline = Pipeline(self._model, Notices(), settings)
+        for said in pipeline.captions(replay(source, settings, segments, quiet=True)):
+            self._captions[source, (said.start, said.end)] = said, pipeline.looked
+            yield said.start, said.end
 
-    def _answer(self, number: int, span: Times) -> Proposal | None:
-        return self._answers.get((number, span))
+    def _caption(self, source: Source, span: Times) -> tuple[Action, list[Look]]:
+        return self._captions[source, span]
 
 
 class LearnedModel(Proposer):
-    """It `continues` a given model of its own family, whose sentences it then keeps."""
+    """The model of the labels, whose features are cached."""
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
-        given = ModelConfig.load(plan.model) if plan.model else None
-        base = plan.model if given and given.architecture == FEWSHOT.name else None
-        self.continues = base is not None
-        stream = next(each_usable(plan.sources, plan.stream if base else plan.own_stream))
-        network = given.network if given and base else {}
-        config = ModelConfig(FEWSHOT.name, PAPER_VOCABULARY, stream, network)  # `fit` finds words
-        config = FEWSHOT.configure(config, dataclasses.replace(plan.job, start_from=base))
-        self.learner = FEWSHOT.learner(config, plan.cache, base)
+    def __init__(self, project: Project) -> None:
+        self.learner = open_learner(
+            project.job,
+            lambda given: next(each_usable(project.sources, lambda s: project.stream(s, given))),
+            project.model,
+            project.cache,
+        )
+        super().__init__(project, self.learner.config.stream.inputs.size)
 
-    def fit(self, labels: Sequence[tuple[int, Action]]) -> Proportion | None:
-        """Give the cross-validated score, or None if too few of the labels could be seen."""
-        with contextlib.suppress(CompgenError):
-            trials = self.learner.fit((self._plan.sources[n], label) for n, label in labels)
-            return Proportion.of([trial.right for trial in trials])
-        return None
+    def _read(self, source: Source, segments: Sequence[Segment]) -> Iterator[Times]:
+        return ((span.start, span.end) for span in self.learner.encode(source, segments))
 
-    def words(self) -> Counter[str]:
-        """How many examples each word has, and each form's own wording."""
-        forms, counts = as_forms(self.learner.config.vocabulary), Counter[str]()
-        for example in self.learner.examples:
-            if example.sentence != NOTHING:
-                index, words = forms.parse(example.sentence)
-                wording = ' '.join(forms.forms[index].fill([''] * len(words)).split())
-                counts.update(filter(None, [wording, *words]))
-        return counts
-
-    def _read(self, number: int, spans: Sequence[Times]) -> Iterator[Times]:
-        segments = [Segment(*span, 0) for span in spans]
-        return ((s.start, s.end) for s in self.learner.encode(self._plan.sources[number], segments))
-
-    def _answer(self, number: int, span: Times) -> Proposal | None:
-        answer = self.learner.answer(self._plan.sources[number], Segment(*span, 0))
-        if answer is None:
-            return None
-        said, size = answer.prediction, self.learner.config.stream.inputs.size
-        looked = tuple(map(_look, span, answer.boxes(*size), [size] * 2))
-        reason = _UNTAUGHT if said.outcome == UNKNOWN else ''
-        return Proposal(*span, said.guess, said.outcome, said.confidence, reason, looked)
+    def _caption(self, source: Source, span: Times) -> tuple[Action, list[Look]]:
+        return caption_cached(self.learner, source, Segment(*span, 0))

@@ -15,13 +15,14 @@ from compgen_ros.annotations.registry import open_store
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation, JointObservation
+from compgen_ros.core.settings import Mounting
 from compgen_ros.core.spans import Segment
 from compgen_ros.segmenters.replay import replay
 from compgen_ros.sources.base import Source
 from compgen_ros.web.background import Mailbox
-from compgen_ros.web.boundaries import teach_boundaries
-from compgen_ros.web.plan import Plan
-from compgen_ros.web.playback import LeadingClock, read_clocks
+from compgen_ros.web.boundaries import learn_boundaries
+from compgen_ros.web.playback import read_clocks, timebase
+from compgen_ros.web.project import Project
 
 TRACE_RATE = 10
 _LONGEST = 48 * 3600
@@ -46,28 +47,33 @@ class Progress:
     done: bool = False
 
 
-def scan(mailbox: Mailbox, plan: Plan) -> None:
+def scan(mailbox: Mailbox, project: Project) -> None:
     """Read every recording, the one in view first. Then keep their boundaries up to date."""
-    found: list[list[Segment]] = [[] for _ in plan.sources]
-    own_labels = functools.cache(functools.partial(open_store, None, plan.sources))
-    unread = {n: _reports(n, source, plan, own_labels) for n, source in enumerate(plan.sources)}
+    found: list[list[Segment]] = [[] for _ in project.sources]
+    own_labels = functools.cache(functools.partial(open_store, None, project.sources))
+    unread = {
+        n: _reports(n, source, project, own_labels) for n, source in enumerate(project.sources)
+    }
     while unread:
-        view = mailbox.latest.view if mailbox.latest else 0
+        view = next(iter(mailbox.latest.unlabelled)) if mailbox.latest else 0
         number = view if view in unread else next(iter(unread))
         mailbox.send(progress := next(unread[number]))
         found[number] += progress.segments
         if progress.done:
             del unread[number]
-    if not (plan.job.overrides.completion or plan.job.overrides.whole):
-        teach_boundaries(mailbox, plan, found)
+    if not (project.job.overrides.completion or project.job.overrides.whole):
+        learn_boundaries(mailbox, project, found)
 
 
 def _reports(
-    number: int, source: Source, plan: Plan, own_labels: Callable[[Sequence[str]], AnnotationStore]
+    number: int,
+    source: Source,
+    project: Project,
+    own_labels: Callable[[Sequence[str]], AnnotationStore],
 ) -> Iterator[Progress]:
     progress, due = Progress(number), 0.0
     try:
-        for _ in _read(progress, source, plan, own_labels):
+        for _ in _read(progress, source, project, own_labels):
             if time.monotonic() >= due:
                 progress.warnings = list(source.warnings)
                 yield progress
@@ -82,14 +88,15 @@ def _reports(
 def _read(
     progress: Progress,
     source: Source,
-    plan: Plan,
+    project: Project,
     own_labels: Callable[[Sequence[str]], AnnotationStore],
 ) -> Iterator[None]:
     """Fill `progress` in, with a pause wherever it could be reported."""
-    progress.origin = origin = read_clocks(source).origin
+    mounting = project.job.overrides.mounting
+    progress.origin = origin = read_clocks(source, mounting).origin
     progress.duration = source.duration or 0.0
     progress.joints = source.joint_names() if source.has_joints else ()
-    traces, segments = _trace(progress, source, origin), []
+    traces, segments = _trace(progress, source, mounting, origin), []
 
     def trace_until(until: float) -> Iterator[None]:
         for reached in traces:
@@ -99,7 +106,7 @@ def _read(
 
     yield from trace_until(origin)
     try:
-        settings = plan.stream(source)
+        settings = project.stream(source)
         yield from trace_until(origin + _AHEAD)
         for event in replay(source, settings, images=False):
             if isinstance(event, Segment) and not event.dropped:
@@ -119,11 +126,13 @@ def _read(
         source.warnings.add(f'Cannot read its own labels. {error}')
 
 
-def _trace(progress: Progress, source: Source, origin: float) -> Iterator[float]:
+def _trace(
+    progress: Progress, source: Source, mounting: Mounting, origin: float
+) -> Iterator[float]:
     """Sample the joints, and follow the recording's length. Yield the time after each second."""
     if not progress.joints and source.duration is not None:
         return
-    clock, rows = LeadingClock(bool(progress.joints)), 0
+    clock, rows = timebase(source, mounting), 0
     places = {name: place for place, name in enumerate(progress.joints)}
     row = np.full(len(places), np.nan, np.float32)
     for each in source.observations([JointObservation if places else ImageObservation]):
@@ -131,7 +140,7 @@ def _trace(progress: Progress, source: Source, origin: float) -> Iterator[float]
             for name, position in zip(each.names, each.positions, strict=False):
                 if name in places:
                     row[places[name]] = position
-        if (now := clock.lead(each)) is None:
+        if clock.place(each) is None or (now := clock.now) is None:
             continue
         if now - origin > _LONGEST:
             raise CompgenError(

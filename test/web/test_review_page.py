@@ -1,6 +1,5 @@
 """The review page in Chromium, on a small bag whose pictures tell their time."""
 
-import csv
 import os
 import shlex
 
@@ -9,7 +8,7 @@ import numpy as np
 import psutil
 import pytest
 from block_bags import ORIGIN, SENTENCES, write_bag
-from browser_rig import Served, ask, chromium, expect, tab
+from browser_rig import Served, ask, chromium, expect, press, route, tab, table, write
 from helpers import wait_until
 
 from compgen_ros.api import Model, caption_bag
@@ -52,11 +51,6 @@ def review(labels, tmp_path):
     return start
 
 
-def table(path):
-    with path.open(encoding='utf-8-sig', newline='') as file:
-        return list(csv.DictReader(file))
-
-
 def saved(page, labels):
     """Start, end, sentence and outcome of each action in the file, once the page says so."""
     expect(page.locator('#saved')).to_contain_text('saved in')
@@ -70,17 +64,6 @@ def saved(page, labels):
         for row in table(labels)
         if row['source'] != 'deleted'
     )
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def write(page, sentence, key='t'):
-    press(page, key)
-    page.keyboard.type(sentence)
-    press(page, 'Enter')
 
 
 def ready(page, actions):
@@ -116,14 +99,14 @@ def test_seeing_editing_and_finding(browser, review, blocks, labels, tmp_path):
         wait_until(lambda: [page.evaluate(SHOWN_SECOND, camera) for camera in (0, 1)] == [17, 17])
         press(page, 'Space')
         wait_until(lambda: page.evaluate(SHOWN_SECOND, 1) > 17)
-        joints = np.frombuffer(ask(f'{server.address}api/recordings/0/joints')[1], np.uint8)
+        joints = np.frombuffer(ask(route(server.address, 'api/recordings/0/joints'))[1], np.uint8)
         assert joints.reshape(2, -1)[:, 40].tolist() == [255, 0]  # at 4 s, it has only slid
 
         press(page, 'Enter')
         write(page, 'Slid the RED block.')
         write(page, '=<img src=x>', key='f')
         press(page, 't', 's', 'Space', 'r', 'Tab', 'Enter', 'i')
-        first = [(1, 3, SENTENCES[0], False), (5, 7, "'=<img src=x>", True)]
+        first = [(1, 3, 'Slid the RED block.', False), (5, 7, "'=<img src=x>", True)]
         typed = [*first, (9, 11, SENTENCES[0], False), (13, 15, 'nothing', False)]
         assert saved(page, labels) == typed
         expect(page.locator('#rows')).to_contain_text('=<img src=x>')
@@ -150,10 +133,13 @@ def test_seeing_editing_and_finding(browser, review, blocks, labels, tmp_path):
         press(page, 'w')
         page.keyboard.type('red')
         write(page, 'dark red', key='Tab')
-        assert [row[2] for row in saved(page, labels)].count('slid the dark red block') == 2
+        assert [row[2] for row in saved(page, labels)][:3:2] == [
+            'Slid the dark red block.',
+            'slid the dark red block',
+        ]
         page.mouse.click(*point(page, 2))
         press(page, 'f', '2')
-        expect(page.locator('tbody tr').first).to_have_text('slid the dark red block2150%')
+        expect(page.locator('tbody tr').first).to_contain_text('slid the dark red block250%')
         write(page, 'dark', key='/')
         page.select_option('#outcome', 'failed')
         page.locator('#outcome').blur()
@@ -168,7 +154,7 @@ def test_seeing_editing_and_finding(browser, review, blocks, labels, tmp_path):
         assert (round(corners[5] / 6), round(corners[-5] / 6)) == (1, 2)
 
         for path in ('recordings/1/frame?camera=0&time=1', 'recordings/0/frame?camera=0&time=nan'):
-            assert ask(f'{server.address}api/{path}')[0] == 400
+            assert ask(route(server.address, f'api/{path}'))[0] == 400
     assert {file: file.read_bytes() for file in blocks.iterdir()} == before
 
 
@@ -191,13 +177,15 @@ def test_a_kill_a_second_tab_and_a_spreadsheet_lose_nothing(browser, review, blo
         expect(page.locator('#banners')).to_contain_text('Not saved')
         expect(page.locator('#rows')).not_to_contain_text('never saved')
 
-        with review(blocks, port=server.port), tab(browser, server.address) as other:
+        with review(blocks, port=server.port) as again, tab(browser, again.address) as other:
             ready(other, 7)
             expect(page.locator('#banners')).not_to_contain_text('until it is back')
             assert saved(other, labels) == expected
             assert table(labels)[0]['who'] == 'Ann'
-            known = ask(f'{server.address}api/state')[1]
-            other.route('**/api/state*', lambda route: route.fulfill(body=known))  # it lags
+            known = ask(route(again.address, 'api/state'))[1]
+            other.route(
+                '**/api/state*', lambda asked: asked.fulfill(response=asked.fetch(), body=known)
+            )  # it lags
             write(page, 'from the first tab')
             assert saved(page, labels)[1][2] == 'from the first tab'
             other.mouse.click(*point(other, 6))
@@ -269,4 +257,4 @@ def test_a_folder_of_videos_with_a_broken_one(browser, review, labels, tmp_path)
         wait_until(lambda: page.evaluate(SHOWN_SECOND, 0) == 2)
         expect(page.locator('#saved')).to_contain_text('1 label saved')
     [row] = table(labels)
-    assert (row['file'], row['start'], row['sentence']) == ('./<i>a.mp4', '', 'waved')
+    assert (row['file'], row['start'], row['sentence']) == ('./videos/<i>a.mp4', '', 'waved')

@@ -58,7 +58,8 @@ export async function request(path, body) {
   enter('up', response.headers.get('X-Run'));
   if (response.ok) return response;
   const reason = await response.json().catch(() => ({}));
-  throw new Error(reason.error ?? `The server failed (${response.status}). See its terminal.`);
+  const text = reason.error ?? `The server failed (${response.status}). See its terminal.`;
+  throw Object.assign(new Error(text), { status: response.status });
 }
 
 /** Run `step` for ever, with a pause between runs, and tell `report` its error or null. */

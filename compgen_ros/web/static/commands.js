@@ -3,36 +3,36 @@
 import { openExport, openRename, saveClip } from './dialogs.js';
 import { $, el } from './dom.js';
 import * as edits from './edits.js';
-import { advance, skip, startTyping } from './editor.js';
+import { advance, draft, dropDraft, skip, startTyping, submit } from './editor.js';
 import { filterBy, open } from './list.js';
 import { showTab } from './panels.js';
 import { changeSpeed, pause, play, player, step } from './player.js';
-import { derive, NOTHING, on, seek, store, view } from './store.js';
-import { history, redo, undo } from './sync.js';
+import { arrange, draftOf, on, seek, select, store, view } from './store.js';
+import { redo, toRedo, toUndo, undo } from './sync.js';
 import { zoom } from './timeline.js';
+import { NOTHING } from './words.js';
 
 const selected = () => store.selected;
-const proposals = () => store.shown.filter((each) => edits.acceptable(each) && each.outcome !== 'unknown');
+const drafted = () => draft()?.typed || draft()?.chosen;
+const proposals = () => store.shown.filter((each) => edits.acceptable(each) && each.outcome !== 'unknown' && !draftOf(each));
 
 function accept() {
   const action = selected();
+  if (drafted()) return submit();
   if (!action || action.kind === 'label') return advance();
-  if (!edits.acceptable(action)) return startTyping();
-  edits.accept([action]);
-  return advance(action);
+  return edits.acceptable(action) ? submit(edits.spelling(action)) : startTyping();
 }
 
-function mark(sentence, failed) {
-  const action = selected();
-  edits.label(action, sentence, failed);
-  if (action.kind !== 'label') advance(action);
-}
-
-function toggleFailed() {
-  const { text, outcome } = selected();
-  if (text && text !== NOTHING) mark(text, outcome !== 'failed');
-  else startTyping(true);
-}
+/**
+ * Choose an outcome. That saves a draft or a label, whose sentence is a person's. For any other
+ * action it opens the box, since the sentence has yet to be checked or typed.
+ */
+const judge = (outcome) => () => {
+  const { kind, text, outcome: was } = selected();
+  const ready = drafted() ? draft().typed || draft().outcome === outcome : kind === 'label' && text !== NOTHING;
+  startTyping(!drafted() && ready && was === 'failed' ? 'succeeded' : outcome);
+  if (ready) submit();
+};
 
 const moveBy = (rows) => () => open(store.shown[Math.max(0, store.shown.indexOf(selected()) + rows)]);
 const jump = (seconds) => () => (pause(), seek(store.time + seconds));
@@ -43,7 +43,7 @@ const shiftBy = (seconds) => () => edits.place(edits.withShift(selected(), secon
 
 function toggleOrder() {
   store.leastSureFirst = !store.leastSureFirst;
-  derive();
+  arrange();
 }
 
 function find() {
@@ -56,13 +56,15 @@ const GROUPS = {
   Label: {
     accept: ['Enter', 'Accept, and go to the next to check', accept],
     type: ['T', 'Type or correct the sentence', () => startTyping(), selected],
-    failed: ['F', 'Mark as failed, or as not failed', toggleFailed, selected],
-    idle: ['I', 'Mark as idle: it handled nothing', () => mark(NOTHING, false), selected],
+    succeeded: ['Y', 'It succeeded', judge('succeeded'), selected],
+    failed: ['F', 'It failed; then type what was attempted', judge('failed'), selected],
+    idle: ['I', 'Mark as idle: it handled nothing', () => submit(NOTHING, 'idle'), selected],
+    update: ['U', 'Show the newer proposal', () => select(selected(), true), () => selected()?.newer && !drafted()],
     skip: ['N', 'Skip to the next to check', skip],
-    acceptAll: ['Shift+Enter', 'Accept every proposal in the list', () => edits.accept(proposals()), () => proposals().length],
+    acceptAll: ['Shift+Enter', 'Accept the listed proposals, except unknown', () => edits.accept(proposals()), () => proposals().length],
     rename: ['W', 'Rename a word everywhere', () => openRename()],
-    undo: ['Ctrl+Z', 'Undo', undo, () => history.done.length],
-    redo: ['Ctrl+Y Ctrl+Shift+Z', 'Redo', redo, () => history.undone.length],
+    undo: ['Ctrl+Z', 'Undo', undo, toUndo],
+    redo: ['Ctrl+Y Ctrl+Shift+Z', 'Redo', redo, toRedo],
     clip: ['C', 'Save the action as a clip', () => saveClip(selected()), selected],
     export: ['X', 'Export the list', openExport],
   },
@@ -91,7 +93,7 @@ const GROUPS = {
     previous: ['PageUp', 'The previous recording', () => view(store.current - 1)],
     next: ['PageDown', 'The next recording', () => view(store.current + 1)],
     find: ['/', 'Find words; -word leaves one out', find],
-    clear: ['Esc', 'Leave a box, or clear the filters', () => filterBy()],
+    clear: ['Esc', 'Drop the draft, or clear the filters', () => (draft() ? dropDraft() : filterBy())],
     order: ['O', 'Least sure first, or by time', toggleOrder],
     actions: ['1', 'The actions', () => showTab('actions')],
     sentences: ['2', 'Counts and success by sentence', () => showTab('sentences')],
@@ -106,25 +108,40 @@ const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 const KEY_NAMES = { ' ': 'Space', ArrowLeft: '←', ArrowRight: '→', ArrowUp: '↑', ArrowDown: '↓', Delete: 'Del', Escape: 'Esc' };
 const REPEATING = /[←→↑↓+=,.-]|Page/; // a held Enter must not accept what nobody saw
 
-const possible = (name) => Boolean(store.project && (COMMANDS[name][3]?.() ?? !COMMANDS[name][3]));
+const possible = (name) => Boolean(store.project && (!COMMANDS[name][3] || COMMANDS[name][3]()));
 const run = (name) => possible(name) && COMMANDS[name][2]();
 
+const PLACES = { BracketLeft: '[{', BracketRight: ']}', Comma: ',<', Period: '.>', Slash: '/?' };
+
+/** The character of a key. A layout without Latin letters gets that of the same key on a US one. */
+function character({ key, code, shiftKey }) {
+  const foreign = key === 'Process' || /^(?!\p{sc=Latn})[\p{L}\p{M}]$/u.test(key) || (code === 'Slash' && '.,'.includes(key));
+  return (foreign && (/^Key(.)$/.exec(code)?.[1] ?? PLACES[code]?.[Number(shiftKey)])) || key;
+}
+
 function keyName(event) {
-  const plain = event.key.length === 1 && !/[a-z ]/i.test(event.key); // Shift or AltGr may be part of it
+  const key = character(event);
+  const plain = key.length === 1 && !/[a-z ]/i.test(key); // Shift or AltGr may be part of it
   if (event.altKey && !plain) return '';
   const control = (event.ctrlKey || event.metaKey) && !event.altKey;
-  const name = KEY_NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+  const name = KEY_NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
   return `${control ? 'Ctrl+' : ''}${event.shiftKey && !plain ? 'Shift+' : ''}${name}`;
 }
 
 function onKey(event) {
-  if (document.querySelector('dialog[open]')) return;
+  if (document.querySelector('dialog[open]') || event.isComposing) return;
   const key = keyName(event);
-  if (event.target.matches('input, select')) {
-    if (key === 'Esc') event.target.blur();
+  const target = event.target.closest('dialog') ? document.body : event.target; // one that has just closed
+  if (target.matches('input, select, textarea')) {
+    if (key === 'Esc' && target === $('sentence')) dropDraft();
+    else if (key === 'Esc') target.blur();
     return;
   }
-  if (event.target.matches('button') && (key === 'Enter' || key === 'Space')) return;
+  if (target.matches('button') && (key === 'Enter' || key === 'Space')) return;
+  if (drafted() && /^(.|Backspace|Delete|Dead|Process)$/u.test(event.key) && !key.startsWith('Ctrl')) {
+    startTyping(); // while there is a draft, letters are its text
+    return;
+  }
   const name = Object.keys(COMMANDS).find((each) => COMMANDS[each][0].split(' ').includes(key));
   if (!name) return;
   event.preventDefault();
@@ -135,20 +152,21 @@ const buttons = [...document.querySelectorAll('[data-command]')];
 
 function showButtons() {
   const action = selected();
+  const doubtful = action?.outcome === 'unknown' && action.text !== NOTHING;
   const captions = {
     play: player.playing ? 'Pause' : 'Play',
     speed: `${player.speed}×`,
     order: store.leastSureFirst ? 'Least sure first' : 'By time',
-    accept: edits.acceptable(action) ? 'Accept' : action && action.kind !== 'label' ? 'Type' : 'Next',
+    accept: drafted() ? 'Save' : edits.acceptable(action) ? (doubtful ? 'Accept as success' : 'Accept')
+      : action && action.kind !== 'label' ? 'Type' : 'Next',
     acceptAll: `Accept ${proposals().length}`,
   };
-  const pressed = { failed: action?.outcome === 'failed', idle: action?.outcome === 'idle' };
   for (const button of buttons) {
     const name = button.dataset.command;
     button.disabled = !possible(name);
     if (name in captions && button.firstChild.data !== captions[name]) button.firstChild.data = captions[name];
-    if (name in pressed) button.ariaPressed = pressed[name] && action.kind === 'label';
-    if (name === 'acceptAll') button.hidden = button.disabled;
+    if (['succeeded', 'failed', 'idle'].includes(name)) button.ariaPressed = name === (draft() ?? action)?.outcome;
+    if (name === 'acceptAll' || name === 'update') button.hidden = button.disabled;
   }
 }
 
@@ -162,6 +180,8 @@ export function setUpCommands() {
   $('keys').append(...Object.entries(GROUPS).map(([title, commands]) =>
     el('section', {}, el('h3', {}, title), ...Object.values(commands).map(line))));
   addEventListener('keydown', onKey);
+  // A button acts on the box as it stands, and so must not take the focus from it.
+  for (const button of buttons) button.onmousedown = (event) => draft() && event.preventDefault();
   // After a click, the keys go back to the page. Someone who came by Tab keeps their place.
   addEventListener('click', (event) => event.detail && event.target.closest('button')?.blur());
   let clicked = false;

@@ -47,7 +47,7 @@ export function complete(input, sentences, submit) {
   input.addEventListener('input', () => offer(matching(sentences(), input.value)));
   input.addEventListener('blur', () => offer([]));
   input.addEventListener('keydown', (event) => {
-    if (event.isComposing) return;
+    if (event.isComposing || event.keyCode === 229) return; // the key is an input method's
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && !offers.length) {
       offer(matching(sentences(), ''));
@@ -56,6 +56,7 @@ export function complete(input, sentences, submit) {
       draw();
     } else if (event.key === 'Tab' && !event.shiftKey && offers.length) {
       input.value = offers[Math.max(chosen, 0)];
+      input.dispatchEvent(new Event('input'));
       offer([]);
     } else if (event.key === 'Enter') {
       finish(offers[chosen] ?? input.value);

@@ -3,8 +3,9 @@
 import { download, request } from './api.js';
 import { banner } from './banners.js';
 import { $, clock, count } from './dom.js';
-import { rename, renamings } from './edits.js';
+import { asShown, rename, renamings } from './edits.js';
 import { store } from './store.js';
+import { post } from './sync.js';
 
 export function openRename(from = '', to = '') {
   [$('rename-old').value, $('rename-new').value] = [from, to];
@@ -12,17 +13,16 @@ export function openRename(from = '', to = '') {
   $('rename-dialog').showModal();
 }
 
-const exported = () => store.shown.filter(({ text, outcome }) => text && outcome !== 'unknown');
-
 export function openExport() {
   const { lerobot } = store.labels;
-  const proposals = exported().filter(({ kind }) => kind === 'proposal').length;
-  const labels = count(exported().length - proposals, 'label');
-  $('export-about').textContent =
-    `The list shows ${labels} and ${count(proposals, 'proposal')}. Proposals are marked as model-labelled; to leave them out, filter the list first.`;
+  const of = (wanted) => store.shown.filter(({ kind }) => kind === wanted);
+  const accepted = of('label').filter(({ row }) => row.source === 'accepted').length;
+  $('export-about').textContent = `The list shows ${count(of('label').length, 'label')} (${accepted} accepted), `
+    + `${count(of('proposal').length, 'proposal')} and ${count(of('unlabelled').length, 'action')} without a sentence. `
+    + 'Proposals are marked as model-labelled, and train leaves them out.';
   $('export-where').textContent = lerobot ? `The dataset with these as subtasks, in ${lerobot}` : 'Only a LeRobot dataset can be copied with subtasks';
-  $('export-csv').disabled = !exported().length;
-  $('export-lerobot').disabled = !lerobot || !exported().length;
+  $('export-csv').disabled = !store.shown.length;
+  $('export-lerobot').disabled = !lerobot || !store.shown.some(({ text }) => text);
   $('export-dialog').showModal();
 }
 
@@ -36,11 +36,7 @@ async function attempt(doing, task) {
   }
 }
 
-function exportRequest(format) {
-  const asRow = ({ proposal, kind, text, outcome, sure, ...row }) => kind === 'label' ? row
-    : { ...row, sentence: text, failed: outcome === 'failed', source: 'model-labelled', confidence: sure };
-  return request(`api/export/${format}`, { rows: exported().map(asRow), project: store.project });
-}
+const exportRequest = (format) => post(`api/export/${format}`, { rows: store.shown.map(asShown) });
 
 export function saveClip({ recording, start, end, text }) {
   const { name, origin } = store.recordings[recording];
@@ -51,10 +47,16 @@ export function saveClip({ recording, start, end, text }) {
 
 export function setUpDialogs() {
   const words = () => [$('rename-old').value, $('rename-new').value];
-  $('rename-form').oninput = () => ($('rename-count').textContent = `In ${count(renamings(...words()).length, 'label')}`);
+  $('rename-form').oninput = () => {
+    const rows = renamings(...words()).map(([, row]) => row);
+    const emptied = words()[1] ? rows.filter(({ description }) => !description).length : 0;
+    $('rename-count').textContent = emptied ? `That would leave ${count(emptied, 'label')} empty.` : `In ${count(rows.length, 'label')}`;
+    $('rename').disabled = !rows.length || emptied > 0;
+  };
+  $('rename-cancel').onclick = () => $('rename-dialog').close();
   $('rename-form').onsubmit = () => rename(...words());
   $('export-close').onclick = () => $('export-dialog').close();
   $('export-csv').onclick = () => attempt('Exporting…', async () => download(await exportRequest('csv'), 'actions.csv'));
   $('export-lerobot').onclick = () =>
-    attempt('Writing the copy…', async () => `Wrote ${(await (await exportRequest('lerobot')).json()).folder}.`);
+    attempt('Writing the copy…', async () => (await exportRequest('lerobot')).json());
 }

@@ -1,17 +1,25 @@
 // The selected action: its sentence, who said so, and where the model looked.
+//
+// What is typed or chosen here is a draft. It belongs to one action, and lasts until it is saved or
+// Esc drops it, whatever else is clicked or selected. Saving it saves what the box and buttons show.
 
 import { request } from './api.js';
+import { banner } from './banners.js';
 import { CameraView } from './camera.js';
 import { complete } from './completion.js';
 import { $, badge, clock, el, percent, render } from './dom.js';
-import { label } from './edits.js';
+import { accept, label, spelling } from './edits.js';
 import { open } from './list.js';
 import { frameAddress, pause } from './player.js';
-import { byTime, extent, key, knownSentences, NOTHING, on, seek, store } from './store.js';
+import { arrange, byTime, draftOf, extent, key, knownSentences, on, seek, spanOf, store } from './store.js';
+import { normalise, NOTHING } from './words.js';
 
 const input = $('sentence');
 const skipped = new Set();
-let failing = false; // the sentence being typed is one that was attempted
+
+export const draft = () => draftOf(store.selected);
+const sentenceOf = (action) => (!action || action.text === NOTHING ? '' : spelling(action));
+const untouched = ({ typed, chosen }) => !typed && !chosen;
 
 /** Open the next action that has no label: the least sure, or the next in time. */
 export function advance(from = store.selected) {
@@ -26,44 +34,78 @@ export function skip() {
   advance();
 }
 
-export function startTyping(failed = false) {
-  failing = failed;
-  input.focus();
-  input.select();
-  show();
+/** The selected action's draft, which starts from what is shown of it. */
+function begin() {
+  const action = store.selected;
+  const outcome = action.outcome === 'failed' ? 'failed' : 'succeeded';
+  if (!draft()) store.drafts.push({ ...spanOf(action), text: sentenceOf(action), outcome });
+  return draft();
 }
 
-function submit(sentence) {
-  const action = store.selected;
-  if (!action) return;
-  // A proposal's verdict was about its own sentence, so it does not carry over to another.
-  const kept = action.outcome === 'failed' && (action.kind === 'label' || sentence === action.text);
-  label(action, sentence, failing || kept);
+export function startTyping(outcome) {
+  const mine = Object.assign(begin(), outcome && { outcome, chosen: true });
+  input.focus();
+  if (!mine.typed) input.select();
+  arrange();
+}
+
+export function dropDraft() {
+  const mine = draft();
+  store.drafts = store.drafts.filter((each) => each !== mine);
   input.blur();
-  if (action.kind !== 'label') advance(action);
+  arrange();
+}
+
+/** Save the draft, or another sentence in its place. One that is outdated is first refused once. */
+export function submit(sentence = begin().text, outcome = begin().outcome) {
+  const [action, mine] = [store.selected, begin()];
+  if (!normalise(sentence)) return startTyping();
+  if (mine.outdated && !mine.warned) {
+    mine.warned = true;
+    return startTyping();
+  }
+  const unchanged = !mine.typed && sentence === spelling(action) && (outcome === action.outcome || !mine.chosen);
+  store.drafts = store.drafts.filter((each) => each !== mine);
+  input.blur();
+  if (!unchanged || mine.outdated) label(action, sentence, outcome);
+  else if (action.kind === 'proposal') accept([action]);
+  return action.kind === 'label' ? arrange() : advance(action);
+}
+
+function hint(action) {
+  if (draft()) return `Enter saves it as ${draft().outcome}, and Esc leaves it as it was.`;
+  const hints = { label: 'T changes the sentence.', proposal: 'Not a label until you accept it. T corrects it.', unlabelled: 'T types a sentence.' };
+  return action.proposal?.reason || hints[action.kind];
 }
 
 function about(action) {
   if (!action) return [el('span.muted', {}, store.all.length ? 'Choose an action, or press Enter for the next to check.' : '')];
   const origin = extent()[0];
   const standing = {
-    label: el('strong', {}, 'Label'),
+    label: el('strong', {}, action.row.source === 'accepted' ? 'Accepted' : 'Label'),
     proposal: el('strong.proposal', {}, `Proposal${action.sure === null ? '' : `, ${percent(action.sure)} sure`}`),
     unlabelled: el('strong.muted', {}, 'No label'),
   };
-  const hints = { label: 'T changes the sentence.', proposal: 'Not a label until you accept it. T corrects it.', unlabelled: 'T types a sentence.' };
-  const typing = failing ? 'Type what was attempted. Enter saves it as failed.' : 'Enter saves, and Esc leaves it as it was.';
+  const drafted = draft() && !untouched(draft());
+  const outcome = draft()?.outcome ?? action.outcome;
   return [
-    standing[action.kind],
-    action.outcome && badge(action.outcome),
+    drafted ? el('strong.unknown', {}, 'Draft') : standing[action.kind],
+    outcome && badge(outcome),
     el('span', {}, `${clock(action.start - origin)} to ${clock(action.end - origin)}`),
-    el('span.muted.clip', {}, document.activeElement === input ? typing : action.proposal?.reason || hints[action.kind]),
+    el('span.muted', {}, hint(action)),
   ];
+}
+
+function conflict(action) {
+  if (!draft()?.outdated) return '';
+  const now = action.kind === 'label' ? `is now labelled “${action.wording}”` : action.saved ? 'has no label now' : 'is gone from the file';
+  return `This action was changed in another tab or program, and ${now}. Your draft is not saved. `
+    + `Press Enter ${draft().warned ? 'once more' : 'twice'} to save it all the same, or Esc to drop it.`;
 }
 
 /** The first and the last place where the model looked. */
 function thumbnails([index, looked]) {
-  return (looked.length > 1 ? [looked[0], looked.at(-1)] : looked).map(({ time, box }) => {
+  return (looked.length > 1 ? [looked[0], looked.at(-1)] : looked).map(([time, box]) => {
     const view = new CameraView();
     view.element.onclick = () => (pause(), seek(time));
     request(frameAddress(index, 0, time))
@@ -74,26 +116,46 @@ function thumbnails([index, looked]) {
   });
 }
 
+function fitBox() {
+  input.style.height = '0';
+  input.style.height = `${input.scrollHeight + 2}px`;
+}
+
 function show() {
   const action = store.selected;
   $('about').replaceChildren(...about(action).filter(Boolean));
-  if (document.activeElement !== input) input.value = action?.text === NOTHING ? '' : (action?.text ?? '');
+  const text = draft()?.text ?? sentenceOf(action);
+  if (input.value !== text) input.value = text;
   input.disabled = !action;
-  input.placeholder = !action ? '' : action.text === NOTHING ? 'The arm handled nothing.' : 'What did the arm do?';
-  input.classList.toggle('proposal', action?.kind === 'proposal');
+  input.placeholder = !action ? '' : draft()?.outcome === 'failed' ? 'What did the arm attempt?'
+    : action.text === NOTHING && !draft() ? 'The arm handled nothing.' : 'What did the arm do?';
+  input.classList.toggle('proposal', action?.kind === 'proposal' && !draft()?.typed);
+  fitBox();
+  banner('draft', conflict(action), { tone: 'warning' });
   const looked = action?.proposal?.looked ?? [];
   $('looked').hidden = !looked.length;
   render($('looked'), [action?.recording, looked], thumbnails);
 }
 
 export function setUpEditor() {
-  complete(input, knownSentences, submit);
-  input.addEventListener('focus', show);
+  let typedInto = null; // the draft that the box had when it got the focus
+  complete(input, knownSentences, (sentence) => submit(sentence));
+  input.addEventListener('focus', () => {
+    typedInto = begin();
+    arrange();
+  });
+  input.addEventListener('input', () => {
+    const first = !begin().typed;
+    Object.assign(draft(), { text: input.value, typed: true });
+    if (first) arrange();
+    fitBox();
+  });
   input.addEventListener('blur', () => {
     if (!document.hasFocus()) return; // another window came to the front
-    failing = false;
-    show();
+    store.drafts = store.drafts.filter((each) => !untouched(each));
+    queueMicrotask(arrange); // the focus may be lost in the midst of drawing
   });
-  on('selection', () => input.blur());
-  on('actions selection recordings', show);
+  on('selection', () => draft() === typedInto || input.blur());
+  on('actions recordings', show);
+  addEventListener('resize', fitBox);
 }

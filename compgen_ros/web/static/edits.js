@@ -1,31 +1,46 @@
 // The ways to change actions. Each is one edit, and so one step to undo.
 
 import { clamp } from './dom.js';
-import { extent, NOTHING, select, store } from './store.js';
+import { extent, select, spanOf, store } from './store.js';
 import { edit } from './sync.js';
+import { normalise, NOTHING, oneLine, replacing } from './words.js';
 
 export const SHORTEST = 0.1;
 const NEW_LENGTH = 3;
 
 const rounded = (time) => Math.round(time * 1000) / 1000;
-const blank = { sentence: '', failed: false, source: '', confidence: null, whole: false, extra: {} };
-const moved = (action, start, end) => ({ ...action, start: rounded(start), end: rounded(end), whole: false });
-const said = (action, sentence, failed) =>
-  ({ ...action, sentence, failed: failed && sentence !== NOTHING, source: '', confidence: null });
+const moved = (row, start, end) => ({ ...row, start: rounded(start), end: rounded(end) });
 
-/** A row without a sentence that keeps the action from being found again. */
-const tombstone = (action) => ({ ...moved(action, action.start, action.end), ...blank, source: 'deleted' });
+/** A row that says nothing, but has the user's own columns. */
+const blank = (row) => ({ ...spanOf(row), columns: row.columns, instruction: row.instruction });
+
+function worded(row, text, outcome) {
+  const description = normalise(text);
+  return { ...row, description, verbatim: oneLine(text), outcome: description === NOTHING ? 'idle' : outcome };
+}
+
+/** Replace some actions by some rows. Those that were only found have no row to remove. */
+const replace = (actions, rows) => edit(actions.filter(({ saved }) => saved).map(({ row }) => row), rows);
 
 export const neighbour = (action, step) => store.here[store.here.indexOf(action) + step];
 
-export function label(action, text, failed = action.outcome === 'failed') {
-  edit([action], [said(action, text.toLowerCase().split(/\s+/).join(' '), failed)]);
+/** An action's sentence, as its author wrote it. */
+export const spelling = ({ proposal, row, text }) => (!proposal && row.verbatim) || text;
+
+/** The row that states what the page shows of an action. For a proposal, that is a model's. */
+export const asShown = (action) => (action.kind !== 'proposal' ? action.row
+  : { ...worded(blank(action.row), spelling(action), action.outcome), source: 'model-labelled', confidence: action.sure });
+
+export function label(action, text, outcome) {
+  replace([action], [worded(blank(action.row), text, outcome)]);
 }
 
 export const acceptable = (action) => action?.kind === 'proposal' && Boolean(action.text);
 
+/** A guess whose outcome is unknown is accepted as a success. */
 export function accept(actions) {
-  edit(actions, actions.map((action) => said(action, action.text, action.outcome === 'failed')));
+  const accepted = (action) => worded(asShown(action), spelling(action), action.outcome === 'failed' ? 'failed' : 'succeeded');
+  replace(actions, actions.map((action) => ({ ...accepted(action), source: 'accepted' })));
 }
 
 /**
@@ -57,9 +72,8 @@ export function withShift(action, shift) {
 
 /** Save the result of `withEdge` or `withShift`. */
 export function place(places) {
-  const rows = [...places].map(([action, [start, end]]) => moved(action, start, end));
-  const left = [...places].filter(([{ start, end }, [from, to]]) => Math.min(end, to) - Math.max(start, from) < (end - start) / 2);
-  edit([...places.keys()], [...rows, ...left.map(([action]) => tombstone(action))]);
+  const rows = [...places].map(([{ row }, [start, end]]) => moved(row, start, end));
+  replace([...places.keys()], rows);
   select(rows[0]);
 }
 
@@ -69,17 +83,20 @@ export const splittable = () =>
 /** The first part keeps the sentence. */
 export function split() {
   const action = splittable();
-  const second = { ...moved(action, store.time, action.end), ...blank, extra: action.extra };
-  edit([action], [moved(action, action.start, store.time), second]);
+  const second = moved(blank(action.row), store.time, action.end);
+  replace([action], [moved(action.row, action.start, store.time), second]);
   select(second);
 }
 
-/** Join an action and the next. The first label among them stays. */
+/** Join an action and the next. The first label among them stays, and the cells of both. */
 export function merge(action) {
   const pair = [action, neighbour(action, 1)];
   const kept = pair.find((each) => each.kind === 'label') ?? action;
-  const joined = moved(kept, action.start, pair[1].end);
-  edit(pair, [joined]);
+  const [first, second] = pair.map(({ row }) => row.columns ?? {});
+  const cell = (name) => [...new Set([first[name], second[name]])].filter(Boolean).join('; ');
+  const columns = Object.fromEntries(Object.keys({ ...first, ...second }).map((name) => [name, cell(name)]));
+  const joined = { ...moved(kept.row, action.start, pair[1].end), columns };
+  replace(pair, [joined]);
   select(joined);
 }
 
@@ -91,32 +108,27 @@ export function gap() {
 }
 
 export function add() {
-  const row = moved({ recording: store.current, ...blank }, ...gap());
+  const row = moved({ recording: store.current }, ...gap());
   edit([], [row]);
   select(row);
 }
 
+/** The row stays without its sentence, so that the action is not found again. */
 export function remove(action) {
   const next = neighbour(action, 1) ?? neighbour(action, -1);
-  edit([action], [tombstone(action)]);
+  replace([action], [{ ...blank(action.row), source: 'deleted' }]);
   select(next ?? null);
 }
 
-/** The labels that have a word or phrase, each with its sentence once that is renamed. */
+/** The labels that have a word or phrase, each with its row once that is renamed. */
 export function renamings(from, to) {
-  const [old, wording] = [from, to].map((text) => text.trim().toLowerCase().split(/\s+/).join(' '));
-  if (!old) return [];
-  // Scripts that are written without spaces have no edges to their words.
-  const letter = '(?![\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}])[\\p{L}\\p{M}\\p{N}]';
-  const literal = old.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
-  const pattern = new RegExp(`(?<!${letter})${literal}(?!${letter})`, 'gu');
+  const renamed = replacing(from, to);
   return store.all
-    .filter(({ kind, text }) => kind === 'label' && text !== NOTHING && text.search(pattern) >= 0)
-    .map((action) => [action, action.text.replace(pattern, () => wording)]);
+    .filter((action) => action.kind === 'label' && action.text !== NOTHING && renamed(spelling(action)) !== null)
+    .map((action) => [action, worded(action.row, renamed(spelling(action)), action.outcome)]);
 }
 
 export function rename(from, to) {
   const changes = renamings(from, to);
-  if (!changes.length) return;
-  edit(changes.map(([action]) => action), changes.map(([action, sentence]) => ({ ...action, sentence })));
+  replace(changes.map(([action]) => action), changes.map(([, row]) => row));
 }

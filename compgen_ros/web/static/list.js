@@ -2,7 +2,7 @@
 
 import { $, badge, clock, count, el, meter, percent } from './dom.js';
 import { play } from './player.js';
-import { derive, NOTHING, on, select, store } from './store.js';
+import { arrange, draftOf, on, select, store } from './store.js';
 
 const HEIGHT = 26;
 const SPARE = 8; // rows beyond each edge of the view
@@ -15,18 +15,18 @@ export function open(action) {
 
 function row(action, index) {
   const { name, origin } = store.recordings[action.recording];
-  const { kind, text, outcome, sure } = action;
-  const wording = text === NOTHING ? 'handled nothing' : text || (outcome ? 'not recognised' : 'no sentence yet');
+  const { kind, wording, outcome, sure } = action;
   const element = el(
     'div.action.row',
     { role: 'option', ariaSelected: action === store.selected, title: `${wording}\n${name}` },
     store.recordings.length > 1 && el('span.where.clip', {}, el('bdi', {}, name)),
     el('time', {}, origin === null ? '…' : clock(action.start - origin)),
     el(`span.grow.clip.${{ proposal: 'proposal', unlabelled: 'muted' }[kind] ?? ''}`, {}, wording),
+    draftOf(action)?.typed && el('span.badge.unknown', { title: 'Not saved yet' }, 'draft'),
     outcome && outcome !== 'succeeded' && badge(outcome),
     sure !== null && meter(sure, 'proposal'),
     sure !== null && el('span.figure.proposal', {}, percent(sure)),
-    kind === 'label' && el('span.figure.muted', { title: 'A saved label' }, '✓'),
+    kind === 'label' && el('span.figure.muted', { title: action.row.source === 'accepted' ? 'An accepted proposal' : 'A saved label' }, '✓'),
   );
   Object.assign(element.dataset, { kind, index });
   element.style.top = `${index * HEIGHT}px`;
@@ -83,12 +83,14 @@ function readFilters() {
     $(name).classList.toggle('set', Boolean($(name).value));
   }
   [$('list').scrollTop, place] = [0, -1];
-  derive();
+  arrange();
 }
 
 export function setUpList() {
   $('filters').oninput = readFilters;
   $('words').onkeydown = (event) => {
+    if (event.isComposing) return;
+    if (event.key === 'Escape') filterBy({ ...store.filter, words: '' });
     if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
     event.stopPropagation();
     $('words').blur();

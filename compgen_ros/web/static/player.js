@@ -1,7 +1,7 @@
 // Plays the recording in view. The clock leads, and each camera shows the newest picture that has
 // arrived, so a slow link drops frames but keeps time.
 
-import { request, Unreachable } from './api.js';
+import { connection, request, Unreachable } from './api.js';
 import { CameraView } from './camera.js';
 import { $, clock } from './dom.js';
 import { emit, extent, on, recording, seek, store } from './store.js';
@@ -49,8 +49,8 @@ class Camera extends CameraView {
 
   draw() {
     const looked = (this.number === 0 && store.selected?.proposal?.looked) || [];
-    const away = ({ time }) => Math.abs(time - store.time);
-    super.draw(looked.filter((look) => away(look) < NEAR).sort((a, b) => away(a) - away(b))[0]?.box);
+    const away = ([time]) => Math.abs(time - store.time);
+    super.draw(looked.filter((look) => away(look) < NEAR).sort((a, b) => away(a) - away(b))[0]?.[1]);
   }
 }
 
@@ -107,6 +107,7 @@ export function changeSpeed() {
 export function setUpPlayer() {
   on('recording', pause);
   on('recordings recording', arrange);
+  on('connection', () => connection.state === 'up' && cameras.forEach((camera) => camera.follow()));
   on('time selection', () => cameras.forEach((camera) => camera.follow()));
   on('time recordings', () => {
     const [start, end] = extent();

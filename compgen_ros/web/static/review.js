@@ -1,6 +1,6 @@
 // The review page: sets its parts up, and keeps the header and the messages current.
 
-import { request } from './api.js';
+import { connection, request } from './api.js';
 import { banner } from './banners.js';
 import { setUpCommands } from './commands.js';
 import { setUpDialogs } from './dialogs.js';
@@ -10,7 +10,7 @@ import { setUpList } from './list.js';
 import { setUpPanels } from './panels.js';
 import { setUpPlayer } from './player.js';
 import { on, recording, store, view } from './store.js';
-import { edit, startSync } from './sync.js';
+import { edit, post, startSync } from './sync.js';
 import { setUpTheme } from './theme.js';
 import { recolour, setUpTimeline } from './timeline.js';
 
@@ -28,16 +28,21 @@ function showRecordings() {
   banner('warnings', warnings.join('\n'), { tone: 'warning', closable: true });
 }
 
-/** Add the rows that the server offers, as one step that can be undone. */
-const takeFrom = (path) => async () => edit([], await (await request(path)).json());
+/** Make the edit that the server offers, as one step that can be undone. */
+const takeFrom = (path) => async () => {
+  const { remove, add } = await (await request(path)).json();
+  edit(remove, add);
+};
 
 function showLabels() {
-  const { name, problem, notice, lost, recorded } = store.labels;
+  const { name, problem, notice, warnings = [], lost, recorded } = store.labels;
   const labels = count(store.all.filter(({ kind }) => kind === 'label').length, 'label');
-  $('saved').textContent = store.pending.length ? 'Saving…' : problem ? `${name} cannot be read` : `${labels} saved in ${name}`;
+  const known = ['down', 'refused'].includes(connection.state) || !name ? 'Not connected' : `${labels} saved in ${name}`;
+  $('saved').textContent = store.pending.length ? 'Saving…' : problem ? `${name} cannot be read` : known;
   banner('file', problem && `${problem}\nNothing can be saved until the file is mended.`, { tone: 'error' });
   const restore = lost ? { [`Put back ${count(lost, 'row')}`]: takeFrom('api/lost') } : {};
-  banner('changed', notice, { tone: 'warning', buttons: restore, closable: true });
+  banner('changed', notice, { tone: 'warning', buttons: { ...restore, Dismiss: () => post('api/dismiss') } });
+  banner('rows', warnings.join('\n'), { tone: 'warning', closable: true });
   const offer = recorded > 0 && `The recordings hold labels of their own that are not in ${name}.`;
   banner('recorded', offer, { buttons: { [`Copy ${count(recorded ?? 0, 'label')}`]: takeFrom('api/recorded') }, closable: true });
 }
@@ -52,5 +57,5 @@ setUpDialogs();
 setUpCommands();
 $('recording').onchange = () => view($('recording').selectedIndex);
 on('recordings recording', showRecordings);
-on('labels actions', showLabels);
+on('labels actions connection', showLabels);
 startSync();

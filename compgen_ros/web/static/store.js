@@ -2,18 +2,18 @@
 // display counts from a recording's start.
 
 import { clamp } from './dom.js';
-
-export const NOTHING = 'nothing';
+import { NOTHING, search } from './words.js';
 
 export const store = {
   // From the server.
   project: null,
   recordings: [],
-  actions: [],
+  actions: [], // each with its `row`, whether that is `saved`, and perhaps a `proposal`
   labels: {},
   model: {},
   // This tab's own.
   pending: [], // edits that the server has not answered yet
+  drafts: [], // sentences and outcomes that are not saved yet, each with the span of its action
   filter: { words: '', kind: '', outcome: '', confidence: '' },
   leastSureFirst: true,
   current: 0, // the recording in view
@@ -24,6 +24,9 @@ export const store = {
   shown: [],
   here: [],
 };
+
+let latest = []; // the actions as the server and the pending edits have them, with the deleted ones
+let basis = ''; // what was saved around the selected action when it was selected
 
 const listeners = {};
 export const on = (topics, listener) =>
@@ -42,77 +45,115 @@ export function extent() {
 
 export const shared = (a, b) =>
   a.recording === b.recording ? Math.min(a.end, b.end) - Math.max(a.start, b.start) : -Infinity;
+const same = (a, b) => 2 * shared(a, b) >= Math.min(a.end - a.start, b.end - b.start);
 export const key = (action) => `${action.recording} ${action.start}`;
 export const byTime = (a, b) => a.recording - b.recording || a.start - b.start;
+export const spanOf = ({ recording, start, end }) => ({ recording, start, end });
+export const draftOf = (action) => (action ? store.drafts.find((draft) => same(draft, action)) : undefined);
 
-/** An action with `kind`, and the `text`, `outcome` and `sure` of its label or proposal. */
-function described(action) {
-  const { sentence, failed, proposal } = action;
-  if (proposal) {
-    const { sentence: text, outcome, confidence: sure } = proposal;
-    return { ...action, kind: 'proposal', text, outcome, sure };
-  }
-  if (!sentence) return { ...action, kind: 'unlabelled', text: '', outcome: '', sure: null };
-  const outcome = failed ? 'failed' : sentence === NOTHING ? 'idle' : 'succeeded';
-  return { ...action, kind: 'label', text: sentence, outcome, sure: null };
+/** An action with its span and `kind`, and the `text`, `outcome` and `sure` of its label or proposal. */
+function described({ row, saved, proposal }) {
+  const { description: text = '', outcome, source, confidence = null } = proposal ?? row;
+  const guessed = proposal || (text && (source === 'model-labelled' || outcome === 'unknown'));
+  const kind = guessed ? 'proposal' : text ? 'label' : source === 'deleted' ? 'deleted' : 'unlabelled';
+  const wording = text === NOTHING ? 'handled nothing' : text || (guessed ? 'not recognised' : 'no sentence yet');
+  return { ...spanOf(row), row, saved, proposal, kind, text, wording, outcome: guessed || text ? outcome : '', sure: guessed ? confidence : null };
 }
 
 function withEdit(actions, { remove, add }) {
-  const gone = new Set([...remove, ...add].map(key));
-  const added = add.filter((row) => row.source !== 'deleted').map((row) => ({ ...row, saved: true }));
-  const covered = (action) => !action.saved && add.some((row) => shared(row, action) > 0.01);
-  return [...actions.filter((action) => !gone.has(key(action)) && !covered(action)), ...added];
+  const gone = new Set(remove.map(key));
+  const covered = ({ row }) => add.some((added) => shared(added, row) > 0.01);
+  const kept = actions.filter((action) => (action.saved ? !gone.has(key(action.row)) : !covered(action)));
+  return [...kept, ...add.map((row) => ({ row, saved: true }))];
+}
+
+const savedAround = (span) => JSON.stringify(latest
+  .filter((action) => action.saved && shared(action, span) > 0.01)
+  .map(({ start, end, row, kind }) => [start.toFixed(2), end.toFixed(2), row.description || '', row.outcome === 'failed', kind === 'label', kind === 'deleted']));
+
+/** The action that shares most time with a span. */
+function closest(span) {
+  const near = latest.filter((action) => action.kind !== 'deleted' && shared(action, span) > 0);
+  return near.sort((a, b) => shared(b, span) - shared(a, span))[0] ?? null;
+}
+
+function hold(action) {
+  store.selected = action;
+  basis = action && savedAround(action);
+}
+
+/**
+ * The actions, with the selected one as it was when it was selected: neither a new proposal nor a
+ * new cut changes it. Only an action without any sentence takes the first that is proposed.
+ */
+function heldStill(actions, held) {
+  const now = closest(held);
+  const offered = held.kind !== 'label' && now && same(now, held) ? now.proposal : undefined;
+  const proposal = (!held.text && !draftOf(held) && offered) || held.proposal;
+  const selected = described({ row: held.saved && now ? now.row : held.row, saved: held.saved, proposal });
+  const differs = offered?.description && (offered.description !== selected.text || offered.outcome !== selected.outcome);
+  store.selected = { ...selected, newer: differs ? offered : null };
+  const others = actions.flatMap((action) => {
+    if (action.saved ? held.saved && action === now : same(action, held)) return [];
+    if (action.saved || shared(action, held) <= 0) return [action];
+    const edge = action.start < held.start ? { end: held.start } : { start: held.end };
+    return [described({ ...action, row: { ...action.row, ...edge } })];
+  });
+  return [...others, store.selected].sort(byTime);
 }
 
 function passes(action) {
-  const { words, kind, outcome, confidence } = store.filter;
+  const { kind, outcome, confidence } = store.filter;
   const [low, high] = confidence.split(' ').map(Number);
-  const typed = words.trim().toLowerCase();
-  const whole = /^"(.*)"$/.exec(typed);
-  const has = (word) => (word[0] === '-' ? word.length < 2 || !action.text.includes(word.slice(1)) : action.text.includes(word));
   return (
     (!kind || (kind === 'open' ? action.kind !== 'label' : action.kind === kind)) &&
     (!outcome || action.outcome === outcome) &&
-    (!confidence || (action.sure !== null && low <= action.sure && action.sure < high)) &&
-    (whole ? action.text === whole[1] : typed.split(/\s+/).every(has))
+    (!confidence || (action.sure !== null && low <= action.sure && action.sure < high))
   );
 }
 
 const RANK = { proposal: 0, unlabelled: 1, label: 2 };
-export const byDoubt = (a, b) =>
-  RANK[a.kind] - RANK[b.kind] || (a.sure ?? 0) - (b.sure ?? 0) || byTime(a, b);
+const byDoubt = (a, b) => RANK[a.kind] - RANK[b.kind] || (a.sure ?? 0) - (b.sure ?? 0) || byTime(a, b);
 
-/** Call after changing the actions, the filter, the order or the recording in view. */
-export function derive() {
-  store.all = store.pending.reduce(withEdit, store.actions).map(described).sort(byTime);
+/** Call after changing the filter or the order. `shown` is what is listed, counted and exported. */
+export function arrange() {
+  const actions = latest.filter(({ kind }) => kind !== 'deleted');
+  store.all = store.selected ? heldStill(actions, store.selected) : actions;
   store.here = store.all.filter((action) => action.recording === store.current);
-  store.shown = store.all.filter(passes);
+  store.shown = search(store.filter.words, store.all).filter(passes);
   if (store.leastSureFirst) store.shown.sort(byDoubt);
-  store.selected &&= closest(store.selected);
   emit('actions');
 }
 
-/** The action that shares most time with a span. */
-export function closest(span) {
-  let best = null;
-  for (const action of store.all) {
-    if (shared(action, span) >= 0 && (!best || shared(action, span) > shared(best, span))) best = action;
+/** Call after the actions have changed. A change that is not this tab's `own` challenges a draft. */
+export function derive(own = false) {
+  const before = store.drafts.map(savedAround);
+  latest = store.pending.reduce(withEdit, store.actions).map(described).sort(byTime);
+  store.drafts.forEach((draft, i) => {
+    if (!own && savedAround(draft) !== before[i]) Object.assign(draft, { outdated: true, warned: false });
+  });
+  const held = store.selected;
+  if (held && savedAround(held) !== basis) {
+    hold(closest(held) ?? (draftOf(held) ? described({ row: spanOf(held), saved: false }) : null));
   }
-  return best && (shared(best, span) > 0 || span.start === span.end) ? best : null;
+  arrange();
 }
 
 export function view(index) {
   if (index === store.current || !store.recordings[index]) return;
   store.current = index;
-  store.selected = null;
-  derive();
+  hold(null);
+  arrange();
   emit('recording');
   seek(extent()[0]);
 }
 
-export function select(span) {
+/** Selecting the selected action changes nothing, unless it is to be taken `afresh`. */
+export function select(span, afresh = false) {
   if (span) view(span.recording);
-  store.selected = span && closest(span);
+  const again = span && store.selected && key(span) === key(store.selected);
+  if (afresh || !again) hold(span && closest(span));
+  arrange();
   emit('selection');
 }
 

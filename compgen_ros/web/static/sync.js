@@ -3,15 +3,18 @@
 // An edit names the rows that it removes, as this tab saw them, and the rows that it adds. The
 // server refuses it if those rows have changed since. Undoing it is the same edit, reversed.
 
-import { repeat, request, Unreachable } from './api.js';
+import { connection, onConnection, repeat, request, Unreachable } from './api.js';
 import { banner } from './banners.js';
 import { derive, emit, select, store } from './store.js';
 
+const CONFLICT = 409;
 const versions = {};
-const [done, undone] = [[], []];
+let history = []; // this tab's edits, oldest first, each `applied` or undone
 let queue = Promise.resolve();
+let whenBack = null; // what to say of a change that did not reach the server
 
-export const history = { done, undone };
+export const toUndo = () => history.findLast(({ applied }) => applied);
+export const toRedo = () => history.find(({ applied }) => !applied);
 
 /** Requests go one at a time, so that an older state never replaces a newer. */
 const inTurn = (task) => {
@@ -20,78 +23,92 @@ const inTurn = (task) => {
   return result;
 };
 
+export const post = (path, body = {}) => request(path, { ...body, project: store.project });
+
 async function exchange(path, body) {
-  const query = new URLSearchParams({ ...versions, view: store.current });
-  const { project, versions: latest, ...parts } = await (await request(`${path}?${query}`, body)).json();
-  if ((store.project ??= project) !== project) location.reload(); // other recordings, same port
+  const address = `${path}?${new URLSearchParams({ ...versions, view: store.current })}`;
+  const { project, versions: latest, ...parts } = await (await (body ? post(address, body) : request(address))).json();
+  if ((store.project ??= project) !== project) {
+    location.reload(); // other recordings, same port
+    return [];
+  }
   Object.assign(versions, latest);
   Object.assign(store, parts);
   return Object.keys(parts);
 }
 
-function announce(changed) {
-  if (changed.includes('actions')) derive();
+function announce(changed, own = false) {
+  if (changed.includes('actions')) derive(own);
   changed.filter((part) => part !== 'actions').forEach(emit);
 }
 
-/** Show an edit at once, and take it back if it cannot be saved. */
-async function save(edit) {
-  store.pending.push(edit);
-  derive();
+/** Show an edit at once, and take it back if it cannot be saved. Gives the error, if any. */
+function save({ remove, add }) {
+  if (!store.pending.length) forget();
+  store.pending.push({ remove, add });
+  derive(true);
   return inTurn(async () => {
-    let changed = [];
-    try {
-      const { remove, add } = edit;
-      changed = await exchange('api/edit', { remove, add, project: store.project });
-      return true;
-    } catch (error) {
-      const hint = error instanceof Unreachable ? ' Start it again, and repeat the change.' : '';
-      banner('edit', `Not saved. ${error.message}${hint}`, { tone: 'error', buttons: { Dismiss: forget } });
-      return false;
-    } finally {
-      store.pending.shift();
-      announce([...new Set(['actions', ...changed])]);
-    }
+    const [changed, error] = await exchange('api/edit', { remove, add }).then((parts) => [parts], (thrown) => [[], thrown]);
+    store.pending.shift();
+    announce([...new Set(['actions', ...changed])], Boolean(error));
+    return error;
   });
 }
 
-const forget = () => banner('edit', '');
-
-/** Replace some actions by some rows. Those that were only found have no row to remove. */
-export async function edit(actions, add) {
-  const bare = ({ proposal, kind, text, outcome, sure, saved, ...row }) => row;
-  const change = { remove: actions.filter((each) => each.saved).map(bare), add: add.map(bare) };
-  if (!store.pending.length) forget();
-  done.push(change);
-  undone.length = 0;
-  if (!(await save(change))) drop(change);
+function forget() {
+  whenBack = null;
+  banner('edit', '');
 }
 
-function drop(change) {
-  for (const stack of [done, undone]) if (stack.includes(change)) stack.splice(stack.indexOf(change), 1);
+function withdraw(change) {
+  history = history.filter((each) => each !== change);
+}
+
+/** Replace some rows by others, as one step to undo. */
+export async function edit(remove, add) {
+  const change = { remove, add, applied: true };
+  history = [...history.filter(({ applied }) => applied), change];
+  const error = await save(change);
+  if (!error) return;
+  withdraw(change);
   emit('actions');
+  const words = add.length === 1 && (add[0].verbatim || add[0].description);
+  const what = words ? `Not saved: “${words}”.` : 'Not saved.';
+  const buttons = { ...(error.status !== CONFLICT && { 'Try again': () => edit(remove, add) }), Dismiss: forget };
+  banner('edit', `${what} ${error.message}`, { tone: 'error', buttons });
+  if (error instanceof Unreachable) whenBack = () => banner('edit', `${what} The server is back now.`, { buttons });
 }
 
-async function replay(from, to, reversed) {
-  const change = from.pop();
-  if (!change) return;
-  to.push(change);
-  const { remove, add } = reversed ? { remove: change.add, add: change.remove } : change;
+/** A step that fails stays where it was in the history, unless it can never be taken. */
+async function replay(change, name) {
+  change.applied = !change.applied;
+  const { remove, add } = change.applied ? change : { remove: change.add, add: change.remove };
   const saving = save({ remove, add });
   const place = add[0] ?? remove[0];
-  select(place);
-  if (!(await saving)) drop(change);
-  else if (!store.selected) select(place);
+  select(place, true);
+  const error = await saving;
+  if (!store.selected) select(place);
+  if (!error) return;
+  change.applied = !change.applied;
+  if (error.status === CONFLICT) withdraw(change);
+  emit('actions');
+  banner('edit', `Not ${name}. ${error.message}`, { tone: 'error', buttons: { Dismiss: forget } });
+  if (error instanceof Unreachable) whenBack = forget;
 }
 
-export const undo = () => replay(done, undone, true);
-export const redo = () => replay(undone, done, false);
+export const undo = () => replay(toUndo(), 'undone');
+export const redo = () => replay(toRedo(), 'redone');
 
 export function startSync() {
-  addEventListener('beforeunload', (event) => store.pending.length && event.preventDefault());
-  const step = () => inTurn(async () => announce(await exchange('api/state')));
-  repeat(step, 300, (error) => {
-    const text = error && `${error.message} Nothing can be saved until it is back.`;
-    banner('server', text, { tone: 'error' });
+  const unsaved = () => store.pending.length || store.drafts.some(({ typed }) => typed);
+  addEventListener('beforeunload', (event) => unsaved() && event.preventDefault());
+  onConnection(() => {
+    const { state, problem } = connection;
+    const meaning = { slow: ' Changes wait until it answers.', down: ' Nothing can be saved until it is back.' }[state] ?? '';
+    banner('server', problem && problem + meaning, { tone: state === 'slow' ? 'warning' : 'error' });
+    if (state === 'up') whenBack?.();
+    emit('connection');
   });
+  const step = () => inTurn(async () => announce(await exchange('api/state')));
+  repeat(step, 300, (error) => banner('state', !(error instanceof Unreachable) && error?.message, { tone: 'error' }));
 }

@@ -1,7 +1,8 @@
 // Draws the timeline: from the top, the whole recording, a ruler, the actions and the joints.
 
 import { clock } from './dom.js';
-import { extent, NOTHING, recording, store } from './store.js';
+import { extent, recording, store } from './store.js';
+import { NOTHING } from './words.js';
 
 export const LANES = { overview: [0, 10], ruler: [10, 28], actions: [29, 61] };
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600];

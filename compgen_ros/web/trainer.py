@@ -1,0 +1,222 @@
+"""Learns from the labels as they come, and proposes sentences for the other actions."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from compgen_ros.core.action import NOTHING, Action
+from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.proportions import Proportion
+from compgen_ros.families.base import Learner
+from compgen_ros.language.spelling import near_duplicates
+from compgen_ros.web.background import Mailbox
+from compgen_ros.web.model_folder import ModelFolder
+from compgen_ros.web.project import Place, Project, Snapshot, Times
+from compgen_ros.web.proposers import Captioned, GivenModel, LearnedModel, Proposer
+
+_FEWEST = 2
+_ENOUGH = 5  # examples of a word
+_REPORT_EVERY = 1.0
+
+
+@dataclass(frozen=True)
+class Status:
+    """The models, as the page describes them."""
+
+    doing: str = 'Starting…'
+    problem: str = ''
+    taught: int = 0
+    """The labels that the latest proposals have learned from."""
+    score: Mapping[str, Any] | None = None
+    given: str = ''
+    """The name of the model that was given."""
+    given_score: Mapping[str, Any] | None = None
+    proposer: str = ''
+    """`given` or `learned`; `continued` if the one goes on from the other."""
+    needs: Sequence[tuple[str, int]] = ()
+    spellings: Sequence[tuple[str, str]] = ()
+    unsaved: str = ''
+    """Why the model in the folder is not the latest."""
+    command: str = ''
+    changes: int = 0
+    """How many changes of the label file it has learned from and saved."""
+    idle: bool = False
+    """Whether every action has its proposal too."""
+
+
+def train(mailbox: Mailbox, project: Project) -> None:
+    """Work until the server ends, always on the latest snapshot."""
+    trainer = Trainer(project, mailbox.send)
+    while True:
+        mailbox.wait()
+        while trainer.step(mailbox.latest):
+            pass
+
+
+class Trainer:
+    """It sends a `Status`, or by recordings' numbers all their proposals. No failure is final."""
+
+    def __init__(self, project: Project, send: Callable[[object], None]) -> None:
+        self._project, self._send = project, send
+        self._status = Status(given=project.model.resolve().name if project.model else '')
+        self._given = GivenModel(project) if project.model else None
+        self._learned: LearnedModel | None = None
+        self._proposer: Proposer | None = None
+        self._folder = ModelFolder(project)
+        self._taught: object = None
+        self._saved: object = None
+        self._proposals: dict[int, dict[Times, Captioned]] = defaultdict(dict)
+        self._unsent: set[int] = set()
+        self._sent = 0.0
+
+    def step(self, snapshot: Snapshot) -> bool:
+        """Do the most urgent piece of work. Return False if there is none."""
+        said = [
+            (place, label.description, label.outcome) for place, label in snapshot.labels.items()
+        ]
+        to_save = snapshot.changes, snapshot.insisted, snapshot.detection
+        if said != self._taught:
+            self._taught, self._saved = said, None
+            self._learn(snapshot)
+        elif to_save != self._saved:
+            self._saved = to_save
+            self._save(snapshot)
+        elif not self._propose_more(snapshot):
+            self._flush()
+            self._report(doing=self._next_step(snapshot), idle=True)
+            return False
+        return True
+
+    def _report(self, **changes: Any) -> None:
+        status = dataclasses.replace(self._status, **{'idle': False, **changes})
+        if status != self._status:
+            self._status = status
+            self._send(status)
+
+    def _next_step(self, snapshot: Snapshot) -> str:
+        if not any(snapshot.unlabelled.values()):
+            return 'Every action has a label.' if snapshot.labels else 'There is no action yet.'
+        return (
+            'Up to date.'
+            if self._proposer
+            else f'Label {_FEWEST} or more actions, and a model proposes the rest.'
+        )
+
+    def _learn(self, snapshot: Snapshot) -> None:
+        labels, problem = snapshot.labels, ''
+        sentences = [each.description for each in labels.values() if each.description != NOTHING]
+        try:
+            ours = self._fit(labels) if sentences else None
+        except (CompgenError, OSError) as error:
+            ours, problem = None, f'{error} Labelling still works.'
+        learner = self._learned.learner if self._learned and ours else None
+        continued = bool(learner and learner.continues)
+        theirs = self._score(self._given, labels) if self._given and not continued else None
+        # The given model proposes until the new one does better on the labels.
+        given = not ours or bool(theirs and theirs.hits and theirs.value >= ours.value)
+        self._proposer = self._given if given else self._learned
+        self._unsent |= set(self._proposals)
+        self._proposals.clear()
+        for number, spans in snapshot.unlabelled.items():
+            self._collect(number, spans)
+        self._flush()
+        self._report(
+            problem=problem,
+            taught=min(len(labels), learner.most_examples) if learner else 0,
+            score=ours and {**vars(ours), 'interval': ours.interval()},
+            given_score=theirs and {**vars(theirs), 'interval': theirs.interval()},
+            proposer='continued' if continued else 'given' if given and self._given else 'learned',
+            needs=_rare_words(learner) if learner else (),
+            spellings=near_duplicates(sentences)[:20],
+        )
+
+    def _fit(self, labels: Mapping[Place, Action]) -> Proportion | None:
+        if not self._learned:
+            self._report(doing='Loading the encoder. The first time, it is downloaded…')
+            self._learned = LearnedModel(self._project)
+        learner = self._learned.learner
+        self._read(self._learned, labels := _balanced(labels, learner.most_examples))
+        if len(labels) < _FEWEST and not learner.continues:
+            return None
+        self._report(doing=f'Learning from {len(labels)} labels…')
+        return learner.fit((self._project.sources[n], label) for (n, *_), label in labels.items())
+
+    def _score(self, model: Proposer, labels: Mapping[Place, Action]) -> Proportion:
+        self._read(model, labels)
+        pairs = [(model.propose(n, (a.start, a.end))[0], a) for (n, *_), a in labels.items()]
+        return Proportion.of([said.text == label.text for said, label in pairs])
+
+    def _read(self, model: Proposer, labels: Mapping[Place, Action]) -> None:
+        spans = defaultdict(list)
+        for (number, *_), label in labels.items():
+            spans[number].append((label.start, label.end))
+        for done, ((number, *_), label) in enumerate(labels.items()):
+            while not model.knows(number, (label.start, label.end)):
+                self._report(doing=f'Looking at the labelled actions, {done} of {len(labels)}…')
+                model.read(number, spans[number], urgent=True)
+
+    def _collect(self, number: int, spans: Sequence[Times]) -> None:
+        """Propose for those that need no more reading."""
+        made = self._proposals[number]
+        for span in spans:
+            if self._proposer and span not in made and self._proposer.knows(number, span):
+                made[span] = self._proposer.propose(number, span)
+                self._unsent.add(number)
+
+    def _propose_more(self, snapshot: Snapshot) -> bool:
+        """Read one more action."""
+        waiting = {
+            number: spans
+            for number, some in snapshot.unlabelled.items()
+            if (spans := [span for span in some if span not in self._proposals[number]])
+        }
+        if not self._proposer or not waiting:
+            return False
+        number, spans = next(iter(waiting.items()))
+        self._report(doing=f'Proposing; {sum(map(len, waiting.values()))} actions to go…')
+        if not any(self._proposer.knows(number, span) for span in spans):
+            self._proposer.read(number, spans)
+        self._collect(number, spans)
+        current = set(snapshot.unlabelled[number])
+        self._proposals[number] = {s: p for s, p in self._proposals[number].items() if s in current}
+        if time.monotonic() > self._sent + _REPORT_EVERY:
+            self._flush()
+        return True
+
+    def _flush(self) -> None:
+        if self._unsent:
+            self._send({n: list(self._proposals[n].values()) for n in self._unsent})
+            self._unsent, self._sent = set(), time.monotonic()
+
+    def _save(self, snapshot: Snapshot) -> None:
+        learner = self._learned.learner if self._learned and self._status.taught else None
+        self._report(doing='Saving the model…' if learner else self._status.doing)
+        try:
+            unsaved = '' if self._status.problem else self._folder.update(learner, snapshot)
+        except (CompgenError, OSError) as error:
+            unsaved = f'The model is not saved, which is tried again at the next change. {error}'
+        self._report(unsaved=unsaved, command=self._folder.command(), changes=snapshot.changes)
+
+
+def _balanced(labels: Mapping[Place, Action], most: int) -> dict[Place, Action]:
+    """In their order. Of more than `most`, each sentence and outcome gets an equal share."""
+    turns: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    ranked = sorted((next(turns[label.text]), place) for place, label in labels.items())
+    return {place: labels[place] for place in sorted(place for _, place in ranked[:most])}
+
+
+def _rare_words(learner: Learner) -> list[tuple[str, int]]:
+    """The words, and the forms' own wordings, that have too few examples."""
+    vocabulary, counts = learner.config.vocabulary, Counter[str]()
+    for sentence in learner.sentences:
+        if sentence != NOTHING:
+            index, words = vocabulary.parse(sentence)
+            wording = ' '.join(vocabulary.forms[index].fill([''] * len(words)).split())
+            counts.update(filter(None, [wording, *words]))
+    return sorted(((w, n) for w, n in counts.items() if n < _ENOUGH), key=lambda p: p[::-1])[:30]
