@@ -9,20 +9,33 @@ from pathlib import Path
 from typing import Any
 
 from compgen_ros.core.action import Action
+from compgen_ros.core.defaults import WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import Observation
-from compgen_ros.pipeline import WITHHOLD_BELOW, Model, Pipeline
+from compgen_ros.pipeline import Model, Pipeline
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sources.ros_observations import CameraReader, joint_observation
+from compgen_ros.workflows.annotate import annotate
 from compgen_ros.workflows.batch import captioning
 from compgen_ros.workflows.evaluate import evaluate
+from compgen_ros.workflows.judge import judge
 from compgen_ros.workflows.options import BatchOptions
 from compgen_ros.workflows.train import train
 
 Caption = Action
 
-__all__ = ['Caption', 'CaptionStream', 'CompgenError', 'Model', 'caption_bag', 'evaluate', 'train']
+__all__ = [
+    'Caption',
+    'CaptionStream',
+    'CompgenError',
+    'Model',
+    'annotate',
+    'caption_bag',
+    'evaluate',
+    'judge',
+    'train',
+]
 
 _log = logging.getLogger(__name__)
 

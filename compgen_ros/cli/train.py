@@ -23,7 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--resume', action='store_true', help='continue an interrupted run in --out')
     add('--epochs', type=shared.at_least(1), help='default: by preset and amount of data')
     add('--batch-size', type=shared.at_least(1), help='actions per step; default: by architecture')
-    add('--no-mirror', action='store_true', help='for things that differ from their mirror image')
+    add(
+        '--mirror',
+        action=argparse.BooleanOptionalAction,
+        help="mirror frames at random; by default only for the simulator's words",
+    )
     add('--width', type=shared.at_least(64), help='pixels that frames are scaled to (398)')
     add('--no-pretrained', action='store_true', help='do not download and use ImageNet weights')
     add('--cache', metavar='DIR', help='keep decoded frames here, for later runs')
@@ -33,4 +37,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    train(options.recordings, command=options.command, **shared.keywords(options))
+    train(options.recordings, **shared.keywords(options))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.evaluation.pages import jpeg_address, write_page
 from compgen_ros.evaluation.pictures import model_strips
 from compgen_ros.evaluation.scores import Evaluation, Pair
-from compgen_ros.model.config import TRAINING_FILE
+from compgen_ros.model.folder import read_record
 from compgen_ros.pipeline import Model
 
 _MOST_MISTAKES = 60
@@ -74,9 +73,8 @@ def _by_sentence(result: Evaluation) -> dict[str, tuple[Proportion, Proportion]]
 
 
 def _by_training(result: Evaluation, model: Path) -> dict[str, Proportion]:
-    if not (model / TRAINING_FILE).exists():  # as for an imported checkpoint
+    if not (seen := read_record(model).get('sentences')):  # as for an imported checkpoint
         return {}
-    seen = json.loads((model / TRAINING_FILE).read_bytes())['sentences']
     return {
         'seen sentences': Proportion.of([p.right for p in result.episodes if p.truth in seen]),
         'unseen sentences': Proportion.of(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.defaults import WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.observations import ImageObservation
@@ -17,9 +18,10 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
 from compgen_ros.evaluation.segmentation import LEAST_IOU, boundaries_found, iou
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.pipeline import WITHHOLD_BELOW, Model, caption_source
+from compgen_ros.pipeline import Model, caption_source
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import Source, each_usable
+from compgen_ros.training.taught import was_taught
 
 _CONFIDENT = 0.9
 
@@ -89,12 +91,15 @@ class Evaluation:
         pairs: Sequence[Pair],
         boundaries: Proportion,
         skipped: Mapping[str, int],
+        taught: int = 0,
     ) -> None:
         self.vocabulary = vocabulary
         self.pairs = pairs
         self.boundaries = boundaries
         self.skipped = skipped
         """The recordings that could not be scored, and how many labels each is known to have."""
+        self.taught = taught
+        """How many of the labelled actions the model was trained on."""
         self.failures = [pair for pair in pairs if pair.label and pair.label.failed]
         self.episodes = [pair for pair in pairs if pair.truth != NOTHING]
         self.sentence_figure = Figure.of(
@@ -136,6 +141,8 @@ class Evaluation:
         caveats = {
             f'These scores leave out {len(self.skipped)} recording(s) with at least '
             f'{sum(self.skipped.values())} labelled actions.': self.skipped,
+            f'The model was taught {self.taught} of these actions, so the scores do not show how '
+            'it does on new ones.': self.taught,
         }
         return [text for text, applies in caveats.items() if applies]
 
@@ -203,6 +210,7 @@ class Evaluation:
             **self.segmentation(),
             'failures': len(self.failures),
             **{name: share.value for name, share in self.outcomes().items()},
+            'taught': self.taught,
             'skipped': list(self.skipped),
             'slot_accuracy': {name: share.value for name, share in self.roles.items()},
             'nothing': {k: {'motions': s.total, 'silent': s.hits} for k, s in self.silence.items()},
@@ -242,7 +250,10 @@ def evaluate(
     given_boundaries: bool = False,
     withhold_below: float = WITHHOLD_BELOW,
 ) -> Evaluation:
-    """Caption the recordings, and match the captions to their labels."""
+    """Caption the recordings, and match the captions to their labels.
+
+    A recorded instruction is not passed on, since it would give the sentence away.
+    """
     vocabulary = model.config.vocabulary
     pairs: list[Pair] = []
     boundaries: list[bool] = []
@@ -258,7 +269,9 @@ def evaluate(
             spans = store.annotations(source, ())
             spans = spans or store.annotations(source, find_segments(source, settings))
         captions = list(
-            caption_source(model, source, settings, spans, withhold_below=withhold_below)
+            caption_source(
+                model, source, settings, spans, withhold_below=withhold_below, instructions=()
+            )
         )
         labels = store.annotations(source, captions)
         _warn_of_other_words(source, labels, vocabulary)
@@ -279,7 +292,9 @@ def evaluate(
             'use `compgen-ros caption`.'
         )
     skipped = {s.name: _count_labels(s, store) for s in sources if s not in scored}
-    return Evaluation(vocabulary, pairs, Proportion.of(boundaries), skipped)
+    seen = was_taught(model.folder)
+    taught = sum(seen(pair.source, pair.label) for pair in pairs if pair.label)
+    return Evaluation(vocabulary, pairs, Proportion.of(boundaries), skipped, taught)
 
 
 def _count_labels(source: Source, store: AnnotationStore) -> int:

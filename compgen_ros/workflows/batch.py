@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import json
 import logging
 import math
@@ -17,7 +18,8 @@ from typing import Any
 
 from compgen_ros.core.action import Action
 from compgen_ros.core.cache import cache_folder
-from compgen_ros.core.errors import CompgenError, needs_extra
+from compgen_ros.core.cluster import submit_jobs
+from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.core.parallel import in_parallel
 from compgen_ros.pipeline import Model, caption_source
@@ -26,7 +28,6 @@ from compgen_ros.workflows.options import BatchOptions
 
 _log = logging.getLogger(__name__)
 _CLUSTER_JOBS = 20
-_JOB_MINUTES = 24 * 60
 
 Captions = Callable[[Source], Iterable[Action]]
 _Task = tuple[Callable[[Model], Iterable[Action]], Source, Path]
@@ -37,45 +38,47 @@ _Task = tuple[Callable[[Model], Iterable[Action]], Source, Path]
 def captioning(
     options: BatchOptions,
     sources: Sequence[Source],
-    work: Callable[..., Iterable[Action]] = caption_source,
     arguments: Mapping[Source, Mapping[str, Any]] | None = None,
 ) -> Iterator[Captions]:
     """Give a function that captions one of `sources`, with its warnings and errors.
 
-    `work` is called like `caption_source`, with each source's further `arguments`.
+    `arguments` has any further keywords of `caption_source` for each.
     """
     common = {'settings': options.settings, 'withhold_below': options.withhold_below}
     given = {source: {**common, **(arguments or {}).get(source, {})} for source in sources}
-    calls = {source: functools.partial(work, source=source, **given[source]) for source in sources}
+    calls = {s: functools.partial(caption_source, source=s, **given[s]) for s in sources}
     if not (options.jobs or options.cluster or options.cache):
         yield lambda source: calls[source](options.loaded)
         return
-    import joblib
-
     folder = Path(options.cache or cache_folder('captions')).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     model = options.loaded.folder.resolve()
     files = [*model.glob('*.*'), *Path(__file__).parents[1].rglob('*.py')]
     # The key has every option but those that say where to work, so none can be forgotten.
     chosen = dataclasses.replace(options, model=None, jobs=None, cluster=None, cache=None)
-    job = repr((file_fingerprint(sorted(files)), chosen, options.selection, work.__name__))
+    job = repr((file_fingerprint(sorted(files)), chosen, options.selection))
     tasks: dict[Source, _Task] = {}
     for source in sources:
-        key = joblib.hash(repr((job, given[source], source.name, source.fingerprint())))
-        tasks[source] = calls[source], source, folder / f'{key}.json'
+        key = repr((job, given[source], source.name, source.fingerprint())).encode()
+        tasks[source] = (
+            calls[source],
+            source,
+            folder / f'{hashlib.sha256(key).hexdigest()[:24]}.json',
+        )
     pending = {source: task for source, task in tasks.items() if not _finished(task[2])}
     if done := len(tasks) - len(pending):
         _log.info('%d of %d recordings were captioned before.', done, len(tasks))
     run, todo = functools.partial(_run, model, options.runtime), list(pending.values())
+    jobs = options.jobs or (_CLUSTER_JOBS if options.cluster else 1)
     with (
-        contextlib.nullcontext(_submit(run, todo, options, folder))
+        contextlib.nullcontext(_submit(run, todo, options.cluster, jobs, folder / 'jobs'))
         if options.cluster and todo
-        else in_parallel(run, todo, options.jobs or 1, isolated=True)
+        else in_parallel(run, todo, jobs, isolated=True)
     ) as started:
         waits = dict(zip(pending, started, strict=True))
 
         def captions(source: Source) -> list[Action]:
-            if source in waits:
+            if source in waits and not _finished(tasks[source][2]):
                 waits[source]()
             result = json.loads(tasks[source][2].read_bytes())
             for warning in result['warnings']:
@@ -96,28 +99,18 @@ def _finished(file: Path) -> bool:
 
 
 def _submit(
-    run: Callable[[_Task], None], tasks: Sequence[_Task], options: BatchOptions, folder: Path
+    run: Callable[[_Task], None], tasks: Sequence[_Task], cluster: str, jobs: int, logs: Path
 ) -> list[Callable[[], None]]:
-    """Start the jobs, which outlive this process. For each task, give a function that waits."""
-    with needs_extra('train'):
-        import submitit
-    size = math.ceil(len(tasks) / (options.jobs or _CLUSTER_JOBS))
-    shares = [tasks[first : first + size] for first in range(0, len(tasks), size)]
-    try:
-        executor = submitit.AutoExecutor(folder / 'jobs', options.cluster)
-        executor.update_parameters(timeout_min=_JOB_MINUTES, name='caption')
-        jobs = executor.map_array(lambda share: list(map(run, share)), shares)
-    except (RuntimeError, NameError, ValueError) as error:
-        raise CompgenError(f'Cannot use {options.cluster}: {error}') from error
-    _log.info('Submitted %d jobs; their logs are in %s.', len(jobs), folder / 'jobs')
+    """Share the tasks among the jobs. For each task, give a function that waits for its job."""
 
-    def wait(number: int) -> None:
-        if not _finished(tasks[number][2]) and (job := jobs[number // size]).exception():
-            raise ChildProcessError(
-                f'A job failed; see {job.paths.stderr}. Run this again to resume.'
-            )
+    def run_share(first: int) -> None:
+        for task in tasks[first : first + size]:
+            run(task)
 
-    return [functools.partial(wait, number) for number in range(len(tasks))]
+    size = math.ceil(len(tasks) / jobs)
+    shares = [functools.partial(run_share, first) for first in range(0, len(tasks), size)]
+    waits = submit_jobs(shares, cluster, logs, name='caption')
+    return [waits[number // size] for number in range(len(tasks))]
 
 
 _load = functools.cache(Model)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from compgen_ros.core.defaults import RUNTIMES
+from compgen_ros.core.defaults import RUNTIMES, WITHHOLD_BELOW
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import (
     CLOCKS,
@@ -27,7 +27,7 @@ from compgen_ros.core.settings import (
     Overrides,
     StreamSettings,
 )
-from compgen_ros.pipeline import WITHHOLD_BELOW, Model
+from compgen_ros.pipeline import Model
 from compgen_ros.sources.base import Selection, Source
 from compgen_ros.sources.registry import open_sources
 
@@ -72,8 +72,8 @@ class BagOptions:
         None, "read only these of a dataset's episodes", metavar='3,7-9'
     )
     joints: str | Sequence[str] | None = _flag(None, "names, in the model's order", metavar='A,B,C')
-    units: str = _flag('auto', 'of the joint positions', choices=UNITS)
-    clock: str = _flag('auto', 'what times the messages', choices=CLOCKS)
+    units: str = _flag('auto', 'of the joint positions; auto judges by their size', choices=UNITS)
+    clock: str = _flag('auto', 'what times messages; auto checks their stamps', choices=CLOCKS)
     flip: bool = _flag(False, 'the camera sends its bottom row first', action='store_true')
     rotate: int = _flag(0, 'turn the picture clockwise', type=int, choices=ROTATIONS)
     action_name: str | None = _flag(None, "follow this ROS action's goals", metavar='NAME')

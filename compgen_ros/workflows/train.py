@@ -25,6 +25,7 @@ def train(
     validation: Recordings = (),
     boundaries: str = Job.boundaries,
     no_joints: bool = False,
+    mirror: bool | None = None,
     no_mirror: bool = False,
     no_pretrained: bool = False,
     width: int | None = None,
@@ -34,10 +35,9 @@ def train(
     resume: bool = False,
     cache: PathLike | None = None,
     jobs: int = Job.jobs,
-    command: str = 'compgen_ros.api.train',
     **options: Any,
 ) -> Path:
-    """Write a model folder, and return it. `from_` is `--from`; `command` goes on its card."""
+    """Write a model folder, and return it. `from_` is `--from`."""
     chosen = BagOptions(**options)
     for value, choices in ((preset, PRESETS), (boundaries, BOUNDARIES)):
         if value not in choices:
@@ -53,6 +53,7 @@ def train(
         overrides=dataclasses.replace(overrides, joints=()) if no_joints else overrides,
         vocabulary=optional_path(vocabulary),
         labels=optional_path(labels),
+        trust_model_labels=trust_model_labels,
         validation=paths(validation),
         start_from=model_folder(Path(from_)) if from_ else None,
         pretrained=not no_pretrained,
@@ -60,11 +61,11 @@ def train(
         boundaries=boundaries,
         epochs=epochs,
         batch_size=batch_size,
-        mirror=not no_mirror,
+        mirror=False if no_mirror else mirror,
         seed=seed,
         jobs=jobs,
     )
     with needs_extra('train'):
         from compgen_ros.families import train as training
-    training.train(job, command, resume, optional_path(cache))
+    training.train(job, resume=resume, cache=optional_path(cache))
     return job.out

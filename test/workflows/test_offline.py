@@ -102,7 +102,7 @@ def test_an_action_with_few_frames_is_reported(bag, cli, tmp_path):
 @pytest.mark.parametrize(
     ('name', 'old', 'new', 'message'),
     [
-        ('model.yaml', b'format: 1\narch', b'format: 9\narch', 'format 9 is unknown'),
+        ('model.yaml', b'format: 2\narch', b'format: 9\narch', 'format 9 is unknown'),
         ('model.yaml', b'apple, ', b'', 'for other words'),
         ('model.yaml', b'joint6', b'joint6, joint7', 'do not fit together'),
         ('encode.onnx', b'Conv', b'Oops', 'Cannot load'),
