@@ -15,7 +15,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
 from compgen_ros.sources.base import PARTIAL, Selection, Source, file_fingerprint, stamp_at
 from compgen_ros.sources.lerobot.dataset import is_dataset
-from compgen_ros.sources.video_file import HELD, VideoFile, is_video
+from compgen_ros.sources.video_file import VideoFile, is_video
 
 _SUFFIX = re.compile(
     r'\.(3gp|h?26[45]|asf|avi|flv|gif|hevc|ivf|m2ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|m?ts|mxf|nut|ogv'
@@ -77,7 +77,7 @@ class VideoSource(Source):
         video = self._video
         lengths = np.diff(video.times, append=video.duration)
         periods = np.minimum(lengths / max(video.period, 1 / 60), _MOST_REPEATS)
-        repeats = np.where(periods > HELD, periods.round(), 1).astype(int)
+        repeats = np.maximum(periods.round() * video.holds_frames, 1).astype(int)
         numbers = np.repeat(np.arange(len(repeats)), repeats)
         turns = np.arange(len(numbers)) - (repeats.cumsum() - repeats)[numbers]
         return video.times[numbers] + turns * (lengths / repeats)[numbers], numbers

@@ -19,8 +19,7 @@ from compgen_ros.sources.video_pictures import Display
 
 Decode = Callable[[], np.ndarray]
 
-HELD = 1.9
-"""A frame that is shown for this many periods is held on purpose."""
+_HELD = 0.5  # seconds; a frame that is shown for longer is no mere unevenness of the rate
 _DISCONTINUOUS = 0x200  # AVFMT_TS_DISCONT: a format whose files may be joined with cat
 _LONGEST_JUMP = 10  # seconds; in such a format, FFmpeg closes any longer gap
 _KEPT_OPEN = 4
@@ -64,6 +63,8 @@ class VideoFile:
     period: float
     """The usual seconds between frames."""
     duration: float
+    holds_frames: bool
+    """Whether frames stay for seconds in all, as when a recorder stores one only on a change."""
     fault: str
     """Says so if the file holds less than its header promises."""
 
@@ -92,8 +93,9 @@ class VideoFile:
         if not len(numbers):
             return
         place, display = 0, None
-        with _reading(self.path):
+        with _reading(self.path), contextlib.ExitStack() as afterwards:
             stream, decoded = self._decode_from(int(numbers[0]), warn)
+            afterwards.callback(self._keep_open, stream)
             for number, frame in decoded:
                 display = display or Display.of(stream, frame)
                 while place < len(numbers) and numbers[place] <= number:
@@ -101,10 +103,9 @@ class VideoFile:
                         yield place, functools.partial(self._show, display, frame)
                     place += 1
                 if place == len(numbers):
-                    break
+                    return
         if display is None:
             raise CompgenError(f'{self.path} has no frame that can be decoded.')
-        self._keep_open(stream)
 
     def _show(self, display: Display, frame: Any) -> np.ndarray:
         try:
@@ -151,13 +152,19 @@ class VideoFile:
             self.times = (np.sort(decoding_stamps) - min(decoding_stamps)) * tick
         else:
             self.times = np.arange(count) * self.period
-        if len(steps := np.diff(self.times)) and (brisk := float(np.quantile(steps, 0.25))):
-            self.period = self.period if 0.8 < brisk / self.period < 1.25 else brisk
-        held = shown_for * tick if shown_for * tick > HELD * self.period else self.period
-        self.duration = round(float(self.times[-1]) + held, 6)
+        self._find_pace(shown_for * tick)
         short = self.duration < 0.9 * (stream.duration or 0) * tick - self.period
         cut = short and stream.frames > 1.1 * count + 1
         self.fault = f'{self.path} has only {count} of its {stream.frames} frames.' if cut else ''
+
+    def _find_pace(self, last_length: float) -> None:
+        lengths = np.append(np.diff(self.times), last_length)
+        brisk = float(np.quantile(lengths[:-1], 0.25)) if len(lengths) > 1 else self.period
+        held = lengths > max(_HELD, 2 * brisk)
+        self.holds_frames = bool(lengths[held].sum() > 3 * _HELD)
+        if brisk and (self.holds_frames or not 0.6 < brisk / self.period < 1.7):
+            self.period = brisk
+        self.duration = round(float(self.times[-1]) + (last_length if held[-1] else self.period), 6)
 
     def _join(self, parts: list[tuple[int, np.ndarray]]) -> np.ndarray:
         """One rising series of timestamps, in which each part follows the one before."""

@@ -54,6 +54,8 @@ def annotate(
     ):
         if label.description or label.source == DELETED:
             given.setdefault(label.episode, []).append(label)
+    if None in given:
+        raise CompgenError(f'The label "{given[None][0].description}" names no episode.')
     stated, earlier = {}, {}
 
     def correct(source: EpisodeSource) -> None:

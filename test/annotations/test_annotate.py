@@ -233,3 +233,11 @@ def test_nothing_is_written_over_and_a_killed_run_is_cleared_up(tmp_path):
     (tmp_path / 'out.partial/unfinished.txt').touch()
     annotate(original, out=tmp_path / 'out', labels=LABELS)
     assert sorted(path.name for path in tmp_path.iterdir()) == ['in', 'out']
+
+
+def test_the_stored_copy_tells_who_gave_each_subtask_and_needs_its_notes_for_that(tmp_path):
+    copy = shutil.copytree(STORED / '0.3/dataset', tmp_path / 'moved')
+    assert labels_of(copy, 1) == LABELS
+    (copy / 'meta/subtask_labels.csv').write_text('cut')
+    with pytest.raises(CompgenError, match='cannot be told from a person'):
+        labels_of(copy, 1)

@@ -79,6 +79,13 @@ def test_a_wrong_table_of_episodes_changes_no_picture(two_files, cells):
     assert read(two_files)[0] == INTACT
 
 
+def test_a_wrong_table_is_not_believed_where_it_happens_to_fit(tmp_path):
+    write_dataset(tmp_path, 'v3.0', 'abcdef', 12, per_file=2)
+    late = [0, 0, 0, 1, 1, 2]
+    change(tmp_path / V3_EPISODES, lambda r: {f'{FRONT}/file_index': late[r['episode_index']]})
+    assert [pictures[0][1] for pictures in read(tmp_path)[0].values()] == list(range(6))
+
+
 def test_episodes_whose_pictures_cannot_be_told_apart_are_refused(two_files):
     write_video(two_files / FRONT / 'chunk-000/file-001.mp4', map(picture, range(30)))
     change(two_files / V3_EPISODES, lambda row: {f'{FRONT}/from_timestamp': 0.0})

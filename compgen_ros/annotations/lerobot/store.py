@@ -41,16 +41,22 @@ class DatasetLabels(AnnotationStore):
         if not isinstance(source, EpisodeSource):
             return []
         subtasks = self._has_subtasks(source.dataset)
-        labels = read_subtasks(source) if subtasks else _spans(source, read_tasks(source))
+        labels = read_subtasks(source) if subtasks else tasks(source)
         return [label for label in labels if check_length(label.description)]
 
     def _any_subtasks(self, dataset: Dataset) -> bool:
-        if {PERSISTENT, 'subtask_index'} & set(dataset.dtypes):
-            for source in self._episodes:
-                with contextlib.suppress(CompgenError):  # It is named when its turn comes.
-                    if source.dataset is dataset and read_subtasks(source):
-                        return True
-        return False
+        if not {PERSISTENT, 'subtask_index'} & set(dataset.dtypes):
+            return False
+        for source in self._episodes:
+            with contextlib.suppress(CompgenError):  # It is named when its turn comes.
+                if source.dataset is dataset and _stored_subtasks(source):
+                    return True
+        return bool(_provenance(dataset))
+
+
+def tasks(source: Source) -> list[Action]:
+    """An episode's task, or each of several with its stretch, whether or not it has subtasks."""
+    return _spans(source, read_tasks(source)) if isinstance(source, EpisodeSource) else []
 
 
 def read_tasks(source: EpisodeSource) -> list[str]:
@@ -58,9 +64,9 @@ def read_tasks(source: EpisodeSource) -> list[str]:
     dataset, frames = source.dataset, source.frames
     listed = dataset.episodes[source.episode].get('tasks') or []
     listed = list(map(str, listed)) if isinstance(listed, list) else [str(listed)]
-    tasks = _look_up(source, 'task') if 'task_index' in frames.columns else [None] * len(frames)
-    said = [task for task in dict.fromkeys(tasks) if task is not None]
-    if None in tasks and 'task_index' in frames.columns:
+    found = _look_up(source, 'task') if 'task_index' in frames.columns else [None] * len(frames)
+    said = [task for task in dict.fromkeys(found) if task is not None]
+    if None in found and 'task_index' in frames.columns:
         source.warn_about_path(
             'Some task_index is not in the table of tasks, so the table of episodes gives the task.'
         )
@@ -70,26 +76,35 @@ def read_tasks(source: EpisodeSource) -> list[str]:
             f'(meta/episodes*) says "{listed[0]}". They disagree, and the first is taken, as in '
             'lerobot.'
         )
-    return [next(iter(listed), '') if task is None else task for task in tasks]
+    return [next(iter(listed), '') if task is None else task for task in found]
 
 
 def read_subtasks(source: EpisodeSource) -> list[Action]:
-    """An episode's subtasks, as lerobot has kept them since 0.6, or in 0.4.4 to 0.5.1.
+    """An episode's subtasks, with what a copy of ours has noted beside them."""
+    if isinstance(noted := _provenance(source.dataset), str):
+        raise CompgenError(noted)
+    return _with_provenance(source, _stored_subtasks(source), noted.get(source.episode, []))
 
-    One without a description is a stretch that an earlier copy left without any.
+
+def _stored_subtasks(source: EpisodeSource) -> list[Action]:
+    """As lerobot has kept them since 0.6, or in 0.4.4 to 0.5.1.
+
+    One without a description is a stretch that a copy of ours left without any.
     """
     frames, texts = source.frames, np.full(len(source.frames), '', object)
     rows, annotated = persistent_rows(source)
     starts = [(frame, row['content'] or '') for frame, row in rows if row['style'] == SUBTASK]
     for frame, text in starts:
         texts[frame:] = text
+    if not all(annotated[frame : frame + SHORTEST].all() for frame, _ in starts):
+        annotated[:] = True  # Some other tool gave the list only once.
     spans = _spans(source, np.where(annotated, texts, ''), [frame for frame, _ in starts])
     if not starts and 'subtask_index' in frames.columns:
         spans = _spans(source, [text or '' for text in _look_up(source, SUBTASK)])
     elif starts:
         withheld = _spans(source, np.where(annotated, '', UNKNOWN))
         spans += [Action(span.start, span.end, '', UNKNOWN, _SOURCE) for span in withheld]
-    return _with_provenance(source, spans, _provenance(source.dataset).get(source.episode, []))
+    return spans
 
 
 def persistent_rows(source: EpisodeSource) -> tuple[list[tuple[int, dict[str, Any]]], np.ndarray]:
@@ -142,11 +157,16 @@ def _with_provenance(
 
 
 @functools.lru_cache(maxsize=4)
-def _provenance(dataset: Dataset) -> dict[int | None, list[Action]]:
+def _provenance(dataset: Dataset) -> dict[int | None, list[Action]] | str:
+    """Each episode's noted labels, or why they cannot be read."""
     noted: dict[int | None, list[Action]] = {}
     if (path := dataset.root / PROVENANCE).is_file():
         sources = [EpisodeSource(dataset, episode, Selection()) for episode in dataset.episodes]
-        for label in LabelTable(path, [each for each in sources if _has_frames(each)]).actions:
+        try:
+            labels = LabelTable(path, list(filter(_has_frames, sources))).actions
+        except CompgenError as error:
+            return f"{error} Without that file, a model's subtasks cannot be told from a person's."
+        for label in labels:
             own = {name: text for name, text in label.columns.items() if name != 'action'}
             noted.setdefault(label.episode, []).append(label.replace(columns=own))
     return noted

@@ -283,9 +283,3 @@ def _fitted(table: pa.Table, schema: pa.Schema) -> pa.Table:
     if differing := set(table.column_names) ^ set(schema.names):
         raise ValueError(f'only some episodes have the column {min(differing)}')
     return table if table.schema == schema else table.select(schema.names).cast(schema)
-
-
-def write_annotated(labels: Mapping[Any, Sequence[Action]], out: Path) -> None:
-    """For the review page, until it calls `annotate`."""
-    dataset = episodes_to_copy(list(labels), out)[0].dataset
-    write_copy(dataset, {source.episode: own for source, own in labels.items()}, out)

@@ -69,6 +69,7 @@ class Dataset:
         """The warnings that one of its episodes has given for all."""
         self._files: dict[Path, DataFile | str] = {}
         self._sentences: dict[str, dict[float, str]] = {}
+        self._located, self._info_file = functools.cache(self._locate), root / INFO
         with reading(root / INFO):
             self.info: dict[str, Any] = json.loads((root / INFO).read_bytes())
             self.version = 'v' + str(self.info['codebase_version']).removeprefix('v')
@@ -115,15 +116,12 @@ class Dataset:
 
     def videos(self, camera: str) -> list[Path]:
         """A camera's files on disk, in the order of their numbers."""
-        folders = {camera, camera.rpartition('.')[2]}
-        return [
-            f for f in self._on_disk if f.suffix != '.parquet' and folders & set(f.parts[-3:-1])
-        ]
+        return [file for file in self._on_disk if _shows(file, camera)]
 
     def listed_file(self, episode: int, camera: str = '') -> Path:
         """Where the tables put an episode's rows, or else a camera's video of it."""
         row, stream = self.episodes.get(episode, {}), f'videos/{camera}' if camera else 'data'
-        with reading(self.root / INFO):
+        with reading(self._info_file):
             chunk = episode // max(1, int(self.info.get('chunks_size') or 1000))
             usual = (0, 0) if self.shares_files else (chunk, episode)
             name = (self.info.get('video_path' if camera else 'data_path') or stream).format(
@@ -133,15 +131,18 @@ class Dataset:
                 file_index=int(row.get(f'{stream}/file_index') or usual[1]),
                 video_key=camera,
             )
-            if Path(name).is_absolute() or '..' in Path(name).parts:
-                raise ValueError(f'a path leads out of the dataset, to {name}')
+            return self._located(name, camera)
+
+    def _locate(self, name: str, camera: str) -> Path:
+        """Folders get renamed, and chunks filled to another size, while the template stays."""
+        if Path(name).is_absolute() or '..' in Path(name).parts:
+            raise ValueError(f'a path leads out of the dataset, to {name}')
         if (path := self.root / name).exists():
             return path
-        # Folders get renamed, and chunks filled to another size, while the template stays.
         alike = [
             file
             for file in self._by_name.get(path.name, ())
-            if (not camera or {camera, camera.rpartition('.')[2]} & set(file.parts[-3:-1]))
+            if (not camera or _shows(file, camera))
             and (not self.shares_files or file.parent.name == path.parent.name)
         ]
         return alike[0] if len(alike) == 1 else path
@@ -287,6 +288,10 @@ class Dataset:
         for file in self._on_disk:
             named.setdefault(file.name, []).append(file)
         return named
+
+
+def _shows(file: Path, camera: str) -> bool:
+    return not {camera, camera.rpartition('.')[2]}.isdisjoint(file.parts[-3:-1])
 
 
 @functools.lru_cache(maxsize=4)

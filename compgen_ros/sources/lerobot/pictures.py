@@ -26,6 +26,9 @@ from compgen_ros.sources.video_file import VideoFile
 _SLACK = 0.25  # seconds by which a video and its rows may differ without a word
 _OVERLAP = 1.0  # seconds by which an episode may seem to run into the next, as after lost frames
 
+_Place = range | tuple[float, float]
+"""An episode's frames in a video, or else the seconds between which they lie."""
+
 
 class Pictures(NamedTuple):
     """An episode's part of a video."""
@@ -45,25 +48,14 @@ class Camera:
     """The videos of one of a dataset's cameras."""
 
     def __init__(self, dataset: Dataset, key: str) -> None:
-        self._dataset, self._key = dataset, key
+        self._dataset, self._key, self._meta = dataset, key, dataset.root / 'meta'
         self._video = functools.lru_cache(maxsize=8)(VideoFile)
         self._layout = functools.lru_cache(maxsize=8)(self._lay_out)
 
     def pictures(self, episode: int, warn: Callable[[str], None]) -> Pictures:
         """Raises if the episode's frames cannot be told from those of others."""
         dataset, frames = self._dataset, self._dataset.frames(episode)
-        path = dataset.listed_file(episode, self._key)
-        try:
-            if dataset.shares_files and not dataset.episodes[episode]:
-                raise CompgenError(f'No table says where {self._key} shows episode {episode}.')
-            places, fault = self._layout(path)
-            if isinstance(place := places[episode], str):
-                raise CompgenError(place)
-        except CompgenError as error:
-            if not dataset.shares_files or episode not in self._end_to_end:
-                raise
-            path, place = self._end_to_end[episode]
-            fault = f'{error} The episodes fill the videos end to end, and are read so.'
+        path, place, fault = self._place(episode)
         video = self._video(path)
         for text in filter(None, [fault, video.fault]):
             warn(text)
@@ -78,7 +70,7 @@ class Camera:
         times = start + _row_times(frames, end - start, dataset.fps)
         shown = times[times < end - min(1 / dataset.fps, video.period) / 2]
         if abs(spare := end - times[-1] - 1 / dataset.fps) > _SLACK and (
-            spare < 0 or len(places) == 1
+            spare < 0 or len(self._listed[path]) == 1
         ):
             warn(
                 f'{path} ends {abs(spare):.1f} s {"before" if spare < 0 else "after"} the rows of '
@@ -86,15 +78,35 @@ class Camera:
             )
         return Pictures(video, video.nearest(shown))
 
-    def _lay_out(self, path: Path) -> tuple[dict[int, range | tuple[float, float] | str], str]:
-        """For each episode in a file its frames, or its seconds, or its fault; and the file's."""
+    def _place(self, episode: int) -> tuple[Path, _Place, str]:
+        """Its video, its place in that, and what is wrong with the table of episodes."""
+        dataset, path = self._dataset, self._dataset.listed_file(episode, self._key)
+        try:
+            if dataset.shares_files and not dataset.episodes[episode]:
+                raise CompgenError(f'No table says where {self._key} shows episode {episode}.')
+            if not (self._starts_collide and self._end_to_end):
+                places, fault = self._layout(path)
+                if isinstance(place := places[episode], str):
+                    raise CompgenError(place)
+                return path, place, fault
+        except CompgenError:
+            if not (dataset.shares_files and self._end_to_end):
+                raise
+        return *self._end_to_end[episode], (
+            f'{dataset.root}: by the table of episodes, some overlap in the videos of '
+            f'{self._key}, or have no place in them. The episodes fill those videos end to '
+            'end, and are read so.'
+        )
+
+    def _lay_out(self, path: Path) -> tuple[dict[int, _Place | str], str]:
+        """The place or the fault of each episode in a file, and the fault of the file."""
         video, fps = self._video(path), self._dataset.fps
         claims = sorted(map(self._claim, self._listed[path]))
         if sum(claim.length for claim in claims) == len(video.times):
             ends = itertools.accumulate(claim.length for claim in claims)
             ranges = zip(claims, ends, strict=True)
             return {claim.episode: range(end - claim.length, end) for claim, end in ranges}, ''
-        places: dict[int, range | tuple[float, float] | str] = {}
+        places: dict[int, _Place | str] = {}
         reach, owner = -math.inf, claims[0]
         for claim, after in itertools.zip_longest(claims, claims[1:]):
             end = min(after.start if after else math.inf, video.duration)
@@ -121,12 +133,12 @@ class Camera:
         try:
             length = len(self._dataset.frames(episode))
         except CompgenError:  # It is named when its turn comes, and its frames are still there.
-            with reading(self._dataset.root / 'meta'):
+            with reading(self._meta):
                 length = int(self._dataset.episodes[episode].get('length') or 0)
         return _Claim(self._time(episode, 'from'), episode, length)
 
     def _time(self, episode: int, edge: str) -> float:
-        with reading(self._dataset.root / 'meta'):
+        with reading(self._meta):
             row = self._dataset.episodes[episode]
             return float(row.get(f'videos/{self._key}/{edge}_timestamp') or 0)
 
@@ -137,6 +149,14 @@ class Camera:
             if row or not self._dataset.shares_files:
                 listed.setdefault(self._dataset.listed_file(episode, self._key), []).append(episode)
         return listed
+
+    @functools.cached_property
+    def _starts_collide(self) -> bool:
+        """If so, the table is not believed even where it happens to fit."""
+        starts = [
+            [self._time(episode, 'from') for episode in file] for file in self._listed.values()
+        ]
+        return any(len(set(some)) < len(some) for some in starts)
 
     @functools.cached_property
     def _end_to_end(self) -> dict[int, tuple[Path, range]]:
