@@ -15,6 +15,7 @@ from compgen_ros.segmenters.base import Segmenter
 from compgen_ros.segmenters.stream import Event, SegmentStream
 from compgen_ros.segmenters.whole import whole_segments
 from compgen_ros.sources.base import Source
+from compgen_ros.sources.repair.units import UNITS_NOTICE
 
 
 def replay(
@@ -53,8 +54,11 @@ def replay(
         yield event
     if spans is None and duration is not None and not found:
         notices.report('no action', 'No action was found. If all of it is one, give --whole.')
-    for text in () if quiet else notices.recent().values():
-        source.warnings.add(f'{source.name}: {text}')
+    for kind, text in () if quiet else notices.recent().items():
+        if kind == UNITS_NOTICE:  # all episodes of a dataset have the same
+            source.warn_about_path(text)
+        else:
+            source.warnings.add(f'{source.name}: {text}')
     if problem := stream.merger.explain_missing():
         raise CompgenError(f'{source.name}: {problem}'.replace('the joints parameter', '--joints'))
 

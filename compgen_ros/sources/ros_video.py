@@ -10,12 +10,12 @@ import av
 import cv2
 import numpy as np
 
-from compgen_ros.core.errors import BadImageError
 from compgen_ros.core.frames import MAX_PIXELS, check_size
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation
 from compgen_ros.sources.h264 import FrameCounter
 from compgen_ros.sources.ros_images import TO_RGB
+from compgen_ros.sources.video_pictures import to_rgb
 
 _CODECS = {'h264': r'[hx]\.?264|avc', 'hevc': r'[hx]\.?265|hevc', 'libdav1d': 'av1', 'vp9': 'vp9'}
 _LONGEST_DELAY = 16  # packets by which a decoder's output may lag
@@ -108,12 +108,8 @@ class VideoDecoder:
 
 
 def _rgb(frame: av.VideoFrame, luma: str) -> np.ndarray:
+    if luma not in TO_RGB:
+        return to_rgb(frame)
     check_size(frame.width, frame.height)
-    if luma in TO_RGB:
-        plane = frame.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
-        return cv2.cvtColor(rows[: frame.height, : frame.width], TO_RGB[luma])
-    try:
-        return frame.to_ndarray(format='rgb24')
-    except av.FFmpegError as error:
-        raise BadImageError(f'A video frame cannot be converted: {error}.') from error
+    rows = np.frombuffer(frame.planes[0], np.uint8).reshape(-1, frame.planes[0].line_size)
+    return cv2.cvtColor(rows[: frame.height, : frame.width], TO_RGB[luma])
