@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import io
 import json
-import zipfile
 import zlib
 from dataclasses import dataclass
+from zipfile import BadZipFile
 
 import numpy as np
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.formats.boundaries import ARRAYS, VERSION, Header
+from compgen_ros.formats.schema import check_version, validate
 
 BOUNDARIES_FILE = 'boundaries.npz'
-FORMAT_VERSION = 1
 BEHIND = 40
 """Ticks of the past that a tick's features cover."""
 _EDGES = (-BEHIND, -28, -20, -16, -13, -11, -9, -7, -5, -3, -1, 0, 1, 3, 5, 7, 10, 15)
 _LEVELS = 4  # that are descended between checks for the leaves
-_ARRAYS = ('feature', 'threshold', 'children', 'value', 'roots')
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Features:
         return np.hstack(parts)
 
     def activity(self, joints: np.ndarray, pictures: np.ndarray) -> np.ndarray:
-        """The joints' speed at each tick, or without joints the share of pixels that changed."""
+        """The joints' speed at each tick, or without joints the fraction of pixels that changed."""
         return self.motion(joints, pictures)[:, 0]
 
     def rows(self, joints: np.ndarray, pictures: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -114,10 +113,10 @@ class BoundaryModel:
 
     def to_bytes(self) -> bytes:
         """The contents of its file."""
-        parts = {name: dataclasses.asdict(getattr(self, name)) for name in ('features', 'timing')}
-        header = json.dumps({'format': FORMAT_VERSION, **parts})
+        parts = {'features': vars(self.features), 'timing': vars(self.timing)}
+        header = validate(Header, parts).model_dump_json()
         file = io.BytesIO()
-        arrays = {name: getattr(self.forest, name) for name in _ARRAYS}
+        arrays = {name: getattr(self.forest, name) for name in ARRAYS}
         np.savez_compressed(file, header=header, **arrays)
         return file.getvalue()
 
@@ -127,11 +126,18 @@ def read_boundaries(data: bytes) -> BoundaryModel:
     """From the contents of a model folder's file."""
     try:
         with np.load(io.BytesIO(data)) as file:
-            header = json.loads(str(file['header']))
-            if header['format'] != FORMAT_VERSION:
-                raise ValueError(f'format {header["format"]} is unknown; update compgen_ros')
-            forest = Forest(*(file[name] for name in _ARRAYS))
-        features = {**header['features'], 'scales': tuple(header['features']['scales'])}
-        return BoundaryModel(Features(**features), forest, Timing(**header['timing']))
-    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            header = validate(Header, check_version(json.loads(str(file['header'])), VERSION))
+            forest = Forest(*(file[name] for name in ARRAYS))
+        return BoundaryModel(
+            Features(**dict(header.features)), forest, Timing(**dict(header.timing))
+        )
+    except (
+        CompgenError,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        BadZipFile,
+        zlib.error,
+    ) as error:
         raise CompgenError(f"Cannot read the model's {BOUNDARIES_FILE}: {error}") from error
