@@ -14,10 +14,11 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import Segmenter
 from compgen_ros.segmenters.boundary_model import BEHIND, BOUNDARIES_FILE, read_boundaries
 from compgen_ros.segmenters.decoder import Decoder
+from compgen_ros.segmenters.halts import HaltFilter
 from compgen_ros.segmenters.tracks import TICK, Sample, Sampler, Track
 
 _AT_REST = 0.2  # seconds of stillness with which an action counts as complete when messages end
-_RISING = 0.15
+_RISING = 0.15  # a boundary score below this says that no end is in sight
 
 
 class LearnedSegmenter(Segmenter):
@@ -36,7 +37,8 @@ class LearnedSegmenter(Segmenter):
         self._sampler = Sampler(bool(model.features.scales), model.features.pictures)
         self._decoder = Decoder(model.timing, self.segments)
         self._samples: deque[Sample] = deque(maxlen=BEHIND + model.features.ahead + 1)
-        self._unscored = 0
+        self._halts = HaltFilter(model.features)
+        self._tick = self._unscored = 0
         self._score_so_far = 0.0
 
     @property
@@ -60,7 +62,7 @@ class LearnedSegmenter(Segmenter):
 
     def finish(self, time: float) -> bool:
         self._add(self._sampler.flush())
-        self._score(keep=0)
+        self._take(self._halts.flush(), keep=0)
         action = self._decoder.action
         if self._samples:
             self._decoder.close(self._samples[-1].tick)
@@ -73,11 +75,18 @@ class LearnedSegmenter(Segmenter):
 
     def _add(self, samples: list[Sample]) -> None:
         for sample in samples:
-            if self._samples and (ticks := sample.tick - self._samples[-1].tick) > 1:
+            if self._samples and (ticks := sample.tick - self._tick) > 1:
                 self._break_off(f'no messages came for {ticks * TICK:.1f} s')
+            self._tick = sample.tick
+            unfinished = self._decoder.action is not None and self._score_so_far < _RISING
+            self._take(self._halts.add(sample, unfinished), self._model.features.ahead)
+
+    def _take(self, samples: list[Sample], keep: int) -> None:
+        for sample in samples:
             self._samples.append(sample)
             self._unscored += 1
-            self._score(keep=self._model.features.ahead)
+            self._score(self._model.features.ahead)
+        self._score(keep)
 
     def _score(self, keep: int) -> None:
         """Pass every tick but the last few to the decoder."""
@@ -97,7 +106,7 @@ class LearnedSegmenter(Segmenter):
     def _break_off(self, reason: str) -> None:
         if not self._samples:
             return
-        self._score(keep=0)
+        self._take(self._halts.flush(), keep=0)
         tick = self._samples[-1].tick
         if self._decoder.still_for(tick) < _AT_REST - 1e-6:
             self._drop(reason)

@@ -13,6 +13,8 @@ from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.api import Model, caption_bag
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.notices import Notices
+from compgen_ros.core.observations import JointObservation
 from compgen_ros.core.settings import Detection, Inputs, Overrides, StreamSettings
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.segmenters.boundary_model import BOUNDARIES_FILE, read_boundaries
@@ -179,6 +181,26 @@ def test_an_arm_that_stops_for_good_ends_its_action_and_begins_none(learned):
     shifted = [dataclasses.replace(a, start=a.start + 20, end=a.end + 20) for a in labels]
     assert f1(feed.actions, shifted) == 1
     assert not feed.said
+
+
+@pytest.mark.parametrize('seconds', [1, 3])
+def test_a_halt_does_not_end_an_action_and_its_true_end_does_not_wait(short_bag, seconds):
+    settings, [source] = ModelConfig.load(model_folder(None)).stream, open_sources([short_bag])
+    labels = TopicLabels(settings.inputs.joints).annotations(source, ())
+    label = next(each for each in labels if each.sentence != 'nothing')
+    states = list(source.observations([JointObservation], label.start - 1, label.end + 1))
+
+    def found(states):
+        stream = SegmentStream(settings, Notices())
+        for step, state in enumerate(states):
+            now = START + step / RATE
+            for action in stream.add(state._replace(stamp=now, received=now)):
+                yield action.start, action.end - len(states) / RATE, now - action.end
+
+    middle = len(states) // 2
+    halted = states[:middle] + [states[middle]] * seconds * RATE + states[middle:]
+    [usual], [interrupted] = found(states), found(halted)
+    assert interrupted == pytest.approx(usual, abs=0.11)
 
 
 def test_the_end_of_an_episode_closes_an_action_and_that_of_a_bag_drops_it(learned):
