@@ -29,8 +29,9 @@ def _guess(reach: Mapping[str, float]) -> tuple[dict[str, float], float]:
 
     A wheel may turn for ever, and a gripper often counts to 100 beside an arm in radians.
     """
-    large = {n: r for n, r in reach.items() if r > _MOST_RADIANS and not WHEEL.search(n)}
-    arm = [r for n, r in reach.items() if r and not (WHEEL.search(n) or _GRIPPER.search(n))]
+    used = {name: r for name, r in reach.items() if r and not WHEEL.search(name)}
+    large = {name: r for name, r in used.items() if r > _MOST_RADIANS}
+    arm = [r for name, r in used.items() if not _GRIPPER.search(name)] or list(used.values())
     votes = [r for r in arm if r > _MOST_RADIANS]
 
     def scale(value: float) -> float:
@@ -98,7 +99,7 @@ class UnitConverter:
         if new := {n: s for n, s in scales.items() if s < self._scales.get(n, 1)}:
             self._scales.update(new)
             self.corrections += 1
-            self._report(new, len(new) == len(positions))
+            self._report(new, len(new) == len(positions) > 2)
         if not self._scales:
             return positions
         return {name: value * self._scales.get(name, 1) for name, value in positions.items()}
