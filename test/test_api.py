@@ -1,5 +1,8 @@
 """The public Python interface, which every later release must keep."""
 
+import subprocess
+import sys
+
 import pytest
 from helpers import joints, open_bags
 
@@ -17,7 +20,8 @@ def test_a_bag_and_a_stream_of_its_messages_give_the_same_captions(short_bag):
     for topic, _, message in open_bags([short_bag])[0].read(topics):
         fed += topics[topic](message)
     fed += stream.close()
-    assert fed == list(api.caption_bag(str(short_bag), model, joint_topic='joint_states'))
+    read = api.caption_bag(str(short_bag), model, joint_topic='joint_states')
+    assert [caption.replace(recording=str(short_bag)) for caption in fed] == list(read)
     first = next(caption for caption in fed if caption.sentence != 'nothing')
     assert isinstance(first, api.Caption)
     assert first.start < first.end
@@ -43,6 +47,11 @@ def test_captioning_ahead_of_time_changes_nothing_and_leaves_no_work(short_bag, 
         captions += eager.captions([event])
         assert not encoded
     assert captions == expected
+
+
+def test_importing_it_needs_no_torch():
+    program = "import sys, compgen_ros.api; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, '-c', program], check=True)
 
 
 def test_expected_failures_are_one_type(tmp_path):

@@ -8,11 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from compgen_ros.core.action import SUCCEEDED, UNKNOWN, Action
+from compgen_ros.evaluation.pages import short_name
 from compgen_ros.evaluation.rates import SELECTED, Rate, success_rate
-from compgen_ros.sources.base import Source
+from compgen_ros.sources.base import Source, some_of
+
+_TELLING = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,7 @@ class Attempt:
     @property
     def name(self) -> str:
         """A short one for people."""
-        time = '' if self.source.is_whole(self.action) else f' at {self.action.start:.1f} s'
-        return Path(self.source.name).name + time
+        return short_name(self.source, self.action)
 
 
 class Group:
@@ -84,27 +85,38 @@ class Judgement:
         members: dict[str, list[Attempt]] = {}
         for attempt in attempts:
             members.setdefault(attempt.group, []).append(attempt)
-        names = sorted(members, key=lambda name: re.sub(r'\d+', lambda n: n[0].zfill(20), name))
+        names = sorted(members, key=_natural_order)
         self.groups = [Group(name, members[name], wanted_checks) for name in names]
         self.sample = [attempt for group in self.groups for attempt in group.sample]
-        self.notes = [self._basis(), *self._caveats(), *omitted]
+        self.notes = [*self._basis(), *self._caveats(), *omitted]
 
-    def _basis(self) -> str:
-        bare = sum(group.rate.low is None for group in self.groups)
-        if bare == len(self.groups):
-            return (
+    def _basis(self) -> list[str]:
+        bare = [group.name for group in self.groups if group.rate.low is None]
+        if len(bare) == len(self.groups):
+            return [
                 'No random sample of attempts has been checked, so each rate is only the '
                 "model's count. It may be far from the truth, and has no interval."
-            )
+            ]
         checks = [a for a in self.attempts if a.check is not None and not a.selected]
-        wrong = sum(attempt.misjudged for attempt in checks)
-        return (
-            "The rates and their 95% intervals allow for the model's mistakes, provided that the "
-            f'checked attempts were drawn at random. It was wrong in {wrong} of {len(checks)}.'
-        ) + bool(bare) * (
-            f' {bare} of the groups have no such check: their rates are only '
-            "the model's count, and have no interval."
-        )
+        notes = [
+            'Every attempt has been checked, so the rates do not rest on the model.'
+            if all(attempt.check is not None for attempt in self.attempts)
+            else "The rates and their 95% intervals allow for the model's mistakes, provided that "
+            'the checked attempts were drawn at random.'
+        ]
+        if checks:
+            wrong = sum(attempt.misjudged for attempt in checks)
+            notes[0] += f' The checks contradict the model in {wrong} of {len(checks)}.'
+        if len(checks) >= _TELLING and all(attempt.check for attempt in checks):
+            notes.append(
+                'Every check is a success. If failures were passed over, the rates are too high.'
+            )
+        if bare:
+            notes.append(
+                f'No random sample has been checked for {some_of(bare)}, so there the rate is only '
+                "the model's count."
+            )
+        return notes
 
     def _caveats(self) -> list[str]:
         taught = [attempt for attempt in self.attempts if attempt.taught]
@@ -127,6 +139,10 @@ class Judgement:
                 "model's own guess. A robot that did the wrong thing well then counts as a success."
             )
         return caveats
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r'\d+', lambda number: number[0].zfill(20), name.lower())
 
 
 def _lot(attempt: Attempt) -> bytes:

@@ -8,7 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from compgen_ros.core.spans import Span
 from compgen_ros.evaluation.outputs import check_replaceable, write_output
+from compgen_ros.sources.base import Source
 
 
 def report_page(folder: Path | None) -> Path | None:
@@ -30,7 +32,13 @@ def write_page(page: Path, template: str, **values: object) -> None:
         trim_blocks=True,
     )
     templates.filters['percent'] = lambda value, digits=1: f'{value:.{digits}%}'
+    templates.globals['short_name'] = short_name
     write_output(page, templates.get_template(template).render(values).encode(errors='replace'))
+
+
+def short_name(source: Source, span: Span) -> str:
+    """An action's name, without the folders above its recording."""
+    return Path(source.name).name + ('' if source.is_whole(span) else f' at {span.start:.1f} s')
 
 
 def address(data: bytes, kind: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from compgen_ros.annotations.columns import HEADINGS, words_of
 from compgen_ros.annotations.label_file import read_checks, read_instructions
-from compgen_ros.annotations.lerobot.store import _spans, read_tasks
+from compgen_ros.annotations.lerobot.store import tasks
 from compgen_ros.annotations.table import LabelTable, MissingColumnError, write_new_table
 from compgen_ros.core.action import IDLE, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
@@ -23,7 +23,6 @@ from compgen_ros.evaluation.outputs import refuse_to_overwrite
 from compgen_ros.evaluation.pages import report_page, write_page
 from compgen_ros.language.vocabulary import check_length, normalise
 from compgen_ros.sources.base import Source, each_usable
-from compgen_ros.sources.lerobot.source import EpisodeSource
 from compgen_ros.training.taught import was_taught
 from compgen_ros.workflows.batch import captioning
 from compgen_ros.workflows.caption import json_line
@@ -111,10 +110,6 @@ def assess(
     if page:
         _write_report(page, result, chosen)
     return result
-
-
-def tasks(source: Source) -> list[Action]:
-    return _spans(source, read_tasks(source)) if isinstance(source, EpisodeSource) else []
 
 
 def open_checks(path: Path, sources: Sequence[Source]) -> LabelTable:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from compgen_ros.core.errors import CompgenError, needs_extra
+from compgen_ros.families import train as training
 from compgen_ros.model.config import model_folder
 from compgen_ros.training.job import BOUNDARIES, PRESETS, Job
 from compgen_ros.workflows.options import BagOptions, PathLike, Recordings, optional_path, paths
@@ -65,7 +66,6 @@ def train(
         seed=seed,
         jobs=jobs,
     )
-    with needs_extra('train'):
-        from compgen_ros.families import train as training
-    training.train(job, resume=resume, cache=optional_path(cache))
+    with needs_extra('train'):  # The families import what they need as they go.
+        training.train(job, resume=resume, cache=optional_path(cache))
     return job.out

@@ -4,9 +4,12 @@ import csv
 import re
 
 import pytest
-from helpers import rewrite
+from helpers import open_bags, rewrite
 
 from compgen_ros import api
+from compgen_ros.sources import messages
+from compgen_ros.sources.rosbag import storage
+from compgen_ros.sources.rosbag.writer import BagWriter
 
 OTHER = 'pushed left red apple'
 
@@ -87,6 +90,22 @@ def test_checks_that_are_not_about_the_instructed_attempt(two, done, model, tmp_
     assert result['groups'][0]['checked'] == 0 and 'not used' in result['notes'][-1]
     [group] = api.judge(two, model=model, labels=whole, whole=True)['groups']
     assert (group['attempts'], group['checked'], group['rate']) == (1, 1, 1)
+
+
+def test_a_recorded_instruction_is_judged_but_not_given_to_eval(two, done, model, tmp_path):
+    told = messages.typestore().types[messages.STRING](OTHER)
+    data = bytes(messages.typestore().serialize_cdr(told, messages.STRING))
+    with BagWriter(bag := tmp_path / 'told') as writer:
+        for raw in storage.read(open_bags([two])[0].files[0], None, print):
+            writer.write(raw.topic, raw.type, raw.time * 1e-9, raw.data)
+            if data and raw.time * 1e-9 > done[1].start - 0.5:
+                writer.write('/instruction', messages.STRING, raw.time * 1e-9, data)
+                data = b''
+    assert [(a['instruction'], a['outcome']) for a in api.judge(bag, model=model)['attempts']] == [
+        (done[0].guess, 'succeeded'),
+        (OTHER, 'failed'),
+    ]
+    assert api.evaluate(bag, model=model)['sentence_accuracy'] == 1
 
 
 def test_unclear_requests_are_refused(two, model, tmp_path):
