@@ -17,7 +17,7 @@ class CellSettings(Schema):
     """One model, and how it is tested. docs/study.md explains the keys."""
 
     vocabulary: str
-    visible: Count
+    visible: StrictInt | str
     architecture: str
     joints: StrictBool = True
     seed: StrictInt = 0

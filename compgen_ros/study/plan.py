@@ -71,7 +71,7 @@ class Cell(CellSettings):
     def recipes(self) -> dict[str, Recipe]:
         """Its data, by split; `heldout V3` is the held-out split with three visible objects."""
 
-        def recipe(split: str, visible: int, episodes: int | None = None) -> Recipe:
+        def recipe(split: str, visible: int | str, episodes: int | None = None) -> Recipe:
             tasks = curriculum(f'V{visible}-{self.vocabulary}', split, distractors='paper')
             scene = shared_path('config/cluttered_scene.yaml') if self.cluttered else None
             return Recipe(tasks, split, episodes or getattr(self, split), _SEEDS[split], scene)

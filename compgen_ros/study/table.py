@@ -19,7 +19,7 @@ Scores = Mapping[str, Proportion]
 _SPLITS = ('train', 'constant', 'heldout')
 _VOCABULARIES = ('C1-O4-X', 'C6-O4-X', 'C1-O9', 'C6-O9')
 # By joints and visible objects; then by vocabulary and split, in percent.
-_PUBLISHED = {
+_PUBLISHED: dict[tuple[bool, int | str], tuple[tuple[float, ...], ...]] = {
     (True, 1): ((93.3, 99.9, 1.25), (99.5, 100, 56.7), (99.9, 99.9, 64.4), (99.9, 100, 99.4)),
     (True, 2): ((99.1, 97.3, 7.0), (99.8, 98.8, 44.6), (99.0, 96.7, 38.6), (99.2, 92.6, 87.6)),
     (True, 6): ((100, 98.6, 7.2), (99.7, 96.5, 48.1), (99.8, 95.35, 42.4), (99.2, 87.0, 76.5)),
@@ -37,7 +37,7 @@ The paper's data came from another simulator: its figures are comparable in kind
 class _Row(NamedTuple):
     architecture: str
     joints: bool
-    visible: int
+    visible: int | str
     vocabulary: str
     variant: str
 

@@ -109,11 +109,12 @@ def test_cells_run_side_by_side_and_one_that_fails_spares_the_others(cli, tmp_pa
     [
         ({'visibel': 2}, 'unknown key visibel'),
         ({'vocabulary': 'C2-O2'}, 'Unknown condition'),
+        ({'visible': '1-7'}, 'no number of visible objects'),
         ({'train': 0}, 'train is 0'),
         ({'seed': [1, 1]}, 'twice'),
         ({'network': {'frame': 4}}, 'network has frame; its keys are frames'),
         ({'network': {'frames': '4'}}, "frames is '4'"),
-        ({'network': {'frozen_stages': 4}}, 'must be 0 to 3'),
+        ({'network': {'frozen_stages': 5}}, 'must be 0 to 4'),
     ],
 )
 def test_a_bad_config_is_refused_before_any_work(cli, tmp_path, change, message):

@@ -86,27 +86,27 @@ class Description:
         self.readings = readings
         uses = Counter(reading.template for reading in readings.values())
         self.templates = len(uses)
-        self._template_share = {
+        self._template_cost = {
             template: _template_bits(template) / n + math.log2(len(readings) / n)
             for template, n in uses.items()
         }
-        self.bits = sum(self._template_share[template] * n for template, n in uses.items())
-        self._word_share: dict[tuple[Template, int], dict[str, float]] = {}
+        self.bits = sum(self._template_cost[template] * n for template, n in uses.items())
+        self._word_cost: dict[tuple[Template, int], dict[str, float]] = {}
         gaps, columns = list(seen := gap_words(readings.values())), list(seen.values())
         for members in cluster(columns):
             counts = Counter(word for i in members for word in columns[i])
             total = counts.total()
-            share = {w: _word_bits(w) / n + math.log2(total / n) for w, n in counts.items()}
-            self.bits += sum(share[word] * n for word, n in counts.items())
-            self._word_share.update((gaps[i], share) for i in members)
+            cost = {w: _word_bits(w) / n + math.log2(total / n) for w, n in counts.items()}
+            self.bits += sum(cost[word] * n for word, n in counts.items())
+            self._word_cost.update((gaps[i], cost) for i in members)
         self.ambiguity = _ambiguity(uses, {word for column in columns for word in column})
         self.bits += AMBIGUITY_BITS * self.ambiguity
 
-    def share(self, sentence: str) -> float:
+    def cost(self, sentence: str) -> float:
         """The bits of one sentence, with its part of the spelling that it shares with others."""
         template, words = self.readings[sentence]
-        chosen = (self._word_share[template, i][word] for i, word in enumerate(words))
-        return self._template_share[template] + sum(chosen)
+        chosen = (self._word_cost[template, i][word] for i, word in enumerate(words))
+        return self._template_cost[template] + sum(chosen)
 
 
 class Search:
@@ -186,7 +186,7 @@ class Search:
         if not moved:
             return now
         whole = Description(now.readings | moved)
-        gaining = {text: new for text, new in moved.items() if whole.share(text) < now.share(text)}
+        gaining = {text: new for text, new in moved.items() if whole.cost(text) < now.cost(text)}
         if len(gaining) in (0, len(moved)):
             return whole
         return min(whole, Description(now.readings | gaining), key=_BITS)
@@ -194,7 +194,7 @@ class Search:
     def _promise(self, now: Description) -> Callable[[Template], float]:
         """Give a quick guess at what a template saves."""
         known = {word for reading in now.readings.values() for word in reading.words}
-        shares = {text: now.share(text) for text in self._sentences}
+        costs = {text: now.cost(text) for text in self._sentences}
 
         def saving(template: Template) -> float:
             fits = [
@@ -202,7 +202,7 @@ class Search:
             ]
             uses = Counter(word for _, reading in fits for word in reading.words)
             bits = {w: GAP_BITS + (w not in known) * _word_bits(w) / n for w, n in uses.items()}
-            savings = (shares[text] - sum(bits[w] for w in new.words) for text, new in fits)
+            savings = (costs[text] - sum(bits[w] for w in new.words) for text, new in fits)
             return sum(max(0.0, saved) for saved in savings) - _template_bits(template)
 
         return saving

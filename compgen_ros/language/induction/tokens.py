@@ -34,6 +34,6 @@ def tokens(text: str) -> list[str]:
 def length(text: str) -> float:
     """About how many words `text` has. An unspaced character is a fraction of one."""
     return sum(
-        next((share for script, share in _PART_OF_A_WORD if script.match(token)), 1.0)
+        next((weight for script, weight in _PART_OF_A_WORD if script.match(token)), 1.0)
         for token in tokens(text)
     )
