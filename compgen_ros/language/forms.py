@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 FULL_STOPS = ' .\u3002\u0964'
 
@@ -96,11 +95,3 @@ def _write_part(part: str | Variable) -> str:
     if isinstance(part, str):
         return re.sub(r'([<>\\])', r'\\\1', part)
     return f'<{part.role}>' if part.role == part.category else f'<{part.role}:{part.category}>'
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ('FormVocabulary', 'as_forms'):
-        raise AttributeError(name)
-    from compgen_ros.language import slots
-
-    return getattr(slots, name)

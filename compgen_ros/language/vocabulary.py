@@ -123,7 +123,7 @@ class Vocabulary:
 
     def words(self, sentence: str) -> dict[str, str]:
         """Give the word in each role of a sentence. A plain class has no roles."""
-        index, words = Vocabulary.parse(self, sentence)
+        index, words = self.parse(sentence)
         return {v.role: word for v, word in zip(self.forms[index].variables, words, strict=True)}
 
     def sentences(self) -> Iterator[str]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from compgen_ros.core.defaults import PACES, RESTED  # noqa: F401
 from compgen_ros.core.errors import CompgenError, needs_extra
 
 if TYPE_CHECKING:  # the launch files import this module where there is no NumPy
