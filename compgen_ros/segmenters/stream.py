@@ -123,10 +123,9 @@ class SegmentStream:
 
     def _seen(self) -> float:
         """The time up to which the leading stream is known."""
-        latest = self.repair.states[-1] if self.repair.states else None
-        if not self.settings.inputs.joints:
-            return self.latest.time if self.latest else -math.inf
-        return latest.time if latest else -math.inf
+        if self.settings.inputs.joints:
+            return self.repair.states[-1].time if self.repair.states else -math.inf
+        return self.latest.time if self.latest else -math.inf
 
     def _advance(self, hurry: bool = False) -> list[Event]:
         while self._signals and (hurry or self._seen() >= self._signals[0][0] - STATE_PERIOD):

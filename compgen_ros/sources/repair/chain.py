@@ -3,10 +3,10 @@
 | Step | Repairs | Overridden by |
 |---|---|---|
 | `UnitConverter` | degrees, percentages, servo ticks | `units` |
-| `StrayFilter` | a second publisher of the same joints | stopping it |
+| `StrayFilter` | a second publisher of the same joints | |
 | `Timebase`, `stamps_are_off` | stamps that are zero, stuck, offset or start over | `clock` |
 | `JointMerger` | partial messages, any rate, wrapping, wild values | `joints` |
-| `JointHold` | a controller that is silent at rest | `completion` |
+| `JointHold` | a controller that is silent at rest | |
 | `ImageBuffer` | any frame rate and size, a turned camera | `flip`, `rotate` |
 """
 
