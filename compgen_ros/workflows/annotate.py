@@ -74,7 +74,9 @@ def annotate(
         with captioning(chosen, wanted) as captions_of:
             list(each_usable(wanted, fill, 'caption'))
     final = {source.episode: with_guesses(stated[source], earlier[source]) for source in stated}
-    if not any(a.description and a.outcome != UNKNOWN for some in final.values() for a in some):
+    if not any(
+        a.description and a.outcome not in (IDLE, UNKNOWN) for some in final.values() for a in some
+    ):
         raise CompgenError('No episode got a subtask, so no copy was made.')
     written = write_copy(sources[0].dataset, final, folder)
     authors = [label.source for label in written if label.outcome == SUCCEEDED]

@@ -238,9 +238,12 @@ def test_episodes_are_chosen_by_number_or_by_name(two_files):
 
 
 def test_an_episode_travels_to_a_worker_without_its_siblings(tmp_path):
-    source = open_sources([write_dataset(tmp_path, 'v3.0', 'a' * 40, 2)])[7]
-    assert len(packed := pickle.dumps(source)) < 2000
-    assert seen(pickle.loads(packed)) == [(0, 7), (0.1, 8)]
+    sources = open_sources([write_dataset(tmp_path, 'v3.0', 'a' * 40, 2)])
+    assert seen(sources[7]) == [(0, 7), (0.1, 8)]
+    packed = pickle.dumps((sources[7], open_store(None, sources, ())))
+    assert len(packed) < 2000
+    source, store = pickle.loads(packed)
+    assert seen(source) == seen(sources[7]) and store.annotations(source, ())[0].description == 'a'
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A video is what a player shows."""
 
+import pickle
 import shutil
 import struct
 
@@ -57,6 +58,7 @@ def test_a_video_gives_its_frames_from_any_time(tmp_path, name, options):
     for n in range(10, 26):
         assert seen(source, n / 10 - 0.05, n / 10 + 0.15) == EVERY_FRAME[n : n + 2]
     assert not source.warnings
+    assert seen(pickle.loads(pickle.dumps(source)), 3.9) == EVERY_FRAME[-1:]
 
 
 @pytest.mark.parametrize(

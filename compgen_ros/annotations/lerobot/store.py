@@ -34,24 +34,22 @@ class DatasetLabels(AnnotationStore):
     """Tasks and subtasks are never mixed, since a task spans several subtasks."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._episodes = [source for source in sources if isinstance(source, EpisodeSource)]
-        self._has_subtasks = functools.cache(self._any_subtasks)
+        self._with_subtasks: set[Dataset] = set()
+        for source in (each for each in sources if isinstance(each, EpisodeSource)):
+            if source.dataset not in self._with_subtasks and _has_subtasks(source):
+                self._with_subtasks.add(source.dataset)
 
     def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
-        if not isinstance(source, EpisodeSource):
-            return []
-        subtasks = self._has_subtasks(source.dataset)
-        labels = read_subtasks(source) if subtasks else tasks(source)
-        return [label for label in labels if check_length(label.description)]
+        if isinstance(source, EpisodeSource) and source.dataset in self._with_subtasks:
+            return [label for label in read_subtasks(source) if check_length(label.description)]
+        return [label for label in tasks(source) if check_length(label.description)]
 
-    def _any_subtasks(self, dataset: Dataset) -> bool:
-        if not {PERSISTENT, 'subtask_index'} & set(dataset.dtypes):
-            return False
-        for source in self._episodes:
-            with contextlib.suppress(CompgenError):  # It is named when its turn comes.
-                if source.dataset is dataset and _stored_subtasks(source):
-                    return True
-        return bool(_provenance(dataset))
+
+def _has_subtasks(source: EpisodeSource) -> bool:
+    if {PERSISTENT, 'subtask_index'} & set(source.dataset.dtypes):
+        with contextlib.suppress(CompgenError):  # It is named when its turn comes.
+            return bool(_provenance(source.dataset) or _stored_subtasks(source))
+    return False
 
 
 def tasks(source: Source) -> list[Action]:
