@@ -1,5 +1,6 @@
 """What each interface promises, held against every one of its implementations."""
 
+import dataclasses
 import json
 import socket
 import subprocess
@@ -18,13 +19,14 @@ from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.topics import TopicLabels
 from compgen_ros.api import Model
 from compgen_ros.core.action import Action
-from compgen_ros.core.frames import Frame
+from compgen_ros.core.frames import CameraImage, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import ImageObservation, JointObservation
 from compgen_ros.core.settings import COMPLETIONS, Detection, Inputs, StreamSettings
 from compgen_ros.core.spans import Segment
 from compgen_ros.families.registry import FAMILIES
 from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.pipeline import Pipeline
 from compgen_ros.segmenters.registry import SEGMENTERS
 from compgen_ros.segmenters.replay import frames_of, replay
 from compgen_ros.segmenters.stream import SegmentStream
@@ -271,6 +273,12 @@ QUICK = {
 """For each family, options with which it trains in seconds."""
 
 
+def run_without(modules, *arguments):
+    block = f'import sys; sys.modules.update(dict.fromkeys({modules}))'
+    program = f'{block}; from compgen_ros.cli.main import main; sys.exit(main())'
+    return subprocess.check_output([sys.executable, '-c', program, *map(str, arguments)])
+
+
 def assert_fit_to_share(folder, bag):
     """It holds no path, host name or picture, and its README names every file."""
     card = (folder / 'README.md').read_text()
@@ -291,16 +299,18 @@ def assert_fit_to_share(folder, bag):
 def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path):
     pytest.importorskip('torch')
     folders = '--out', tmp_path / 'made', '--cache', tmp_path / 'cache'
-    cli('train', short_bag, '--arch', name, *folders, *QUICK[name])
+    train = 'train', short_bag, '--arch', name, *folders, *QUICK[name]
+    if name == 'fewshot':
+        run_without(['torch'], *train)
+    else:
+        cli(*train)
     folder = (tmp_path / 'made').rename(tmp_path / 'moved')
     assert_fit_to_share(folder, short_bag)
     model = Model(folder)
     assert model.config.architecture == name
 
-    block = "import sys; sys.modules.update(dict.fromkeys(['rclpy', 'torch', 'huggingface_hub']))"
-    program = f'{block}; from compgen_ros.cli.main import main; sys.exit(main())'
     caption = ['caption', short_bag, '--model', folder, '--all', '--json']
-    lines = subprocess.check_output([sys.executable, '-c', program, *caption]).splitlines()
+    lines = run_without(['rclpy', 'torch', 'huggingface_hub', 'sklearn'], *caption).splitlines()
     said = [json.loads(line) for line in lines]
     assert len(said) >= 6
     if name == 'fewshot':
@@ -329,3 +339,10 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
     assert prediction.confidence == pytest.approx(said[0]['confidence'], abs=1e-3)
     told = patient.predict('put down red ring')
     assert told.guess == prediction.guess, 'an instruction never changes the guess'
+
+    if name in ('focus', 'fewshot'):  # these note the view of a fixed camera
+        first, size = frames[0], model.config.stream.inputs.size
+        turned = CameraImage(0, lambda: first.rgb[::-1].copy(), size, Notices())
+        check = Pipeline(model, Notices()).setup.check
+        assert not check(first).fault
+        assert 'upside down' in check(dataclasses.replace(first, image=turned)).fault

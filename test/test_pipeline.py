@@ -1,7 +1,6 @@
 """What the pipeline publishes of a model's answer, and when it overrules it."""
 
 import dataclasses
-import itertools
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from compgen_ros.core.action import Action
 from compgen_ros.core.frames import Box, CameraImage, Frame
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.spans import Segment
+from compgen_ros.model.setup_check import is_static
 from compgen_ros.pipeline import Model, Pipeline, caption_source, conclude
 from compgen_ros.segmenters.replay import replay
 from compgen_ros.sources.registry import open_sources
@@ -107,6 +107,12 @@ def test_a_camera_that_is_merely_imperfect_is_not_refused(model, action, change,
     assert caption_of(model, action[0], change, frames).reason == ''
 
 
+def test_a_plain_surface_with_sensor_noise_is_not_static():
+    rgb = np.random.default_rng(0).normal(90, 6, (224, 398, 3)).astype(np.uint8)
+    image = CameraImage(0, lambda: rgb, (398, 224), Notices())
+    assert not is_static(Frame(image, image, image, np.zeros(0), np.zeros(0)))
+
+
 def test_an_instruction_bears_on_the_next_actions_outcome_and_not_on_its_guess(model, action):
     (events, clean), pipeline = action, Pipeline(model, Notices())
     *verb, colour, thing = clean.guess.split()
@@ -127,7 +133,7 @@ def test_each_span_of_a_recording_gets_its_own_instruction(model, action, short_
     clean, [source] = action[1], open_sources([short_bag])
     told = [Action(100, 104, instruction='juggle'), clean.replace(instruction=CUP)]
     captions = caption_source(model, source, model.config.stream, [clean], instructions=told)
-    assert [each.instruction for each in itertools.islice(captions, 1)] == [CUP]
+    assert [each.instruction for each in captions] == [CUP]
 
 
 @pytest.mark.parametrize('by_joints', [True, False])

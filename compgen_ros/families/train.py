@@ -27,7 +27,7 @@ from compgen_ros.training.wording import check_forgetting, learn_vocabulary
 _log = logging.getLogger(__name__)
 
 
-def train(job: Job, command: str = '', resume: bool = False, cache: Path | None = None) -> None:
+def train(job: Job, *, resume: bool = False, cache: Path | None = None) -> None:
     """Work files stay in OUT/work until the model is complete; a `cache` elsewhere is kept."""
     with contextlib.closing(ProcessGroup()) as group, work_folder(job, group, resume) as work:
         family, config, labelled = prepare(job)

@@ -17,9 +17,7 @@ from compgen_ros.core.resources import shared_path
 from compgen_ros.core.settings import Camera, Detection, Inputs, StreamSettings
 from compgen_ros.core.text_files import read_yaml
 from compgen_ros.formats import migrations
-from compgen_ros.formats.model_folder import CONFIG_FILE as CONFIG_FILE
-from compgen_ros.formats.model_folder import TRAINING_FILE as TRAINING_FILE
-from compgen_ros.formats.model_folder import VERSION, VIEW_FILE, ModelYaml
+from compgen_ros.formats.model_folder import CONFIG_FILE, VERSION, VIEW_FILE, ModelYaml
 from compgen_ros.formats.schema import validate
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.language.vocabulary_file import vocabulary_from_dict

@@ -31,6 +31,7 @@ _GREY = (
 _FINE_TUNE = 'Put it back, or record anew and fine-tune with `compgen-ros train --from`.'
 _IN_A_ROW = 3  # so that someone walking past raises no alarm
 _JOINT_MARGIN = 0.5
+_SENSOR_NOISE = 9  # the variance in a thumbnail that a plain surface stays under
 
 
 class Setup(NamedTuple):
@@ -52,7 +53,7 @@ def is_static(frame: Frame) -> bool:
             variance = float((cv2.meanStdDev(small)[1] ** 2).mean())
             steps = (small[1:], small[:-1]), (small[:, 1:], small[:, :-1])
             least = min(cv2.norm(a, b, cv2.NORM_L2SQR) / a.size for a, b in steps)
-            if least > variance:  # it is twice the variance for white noise
+            if least > variance > _SENSOR_NOISE:  # white noise has twice the variance
                 return True
     return False
 
