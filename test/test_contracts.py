@@ -274,8 +274,11 @@ QUICK = {
 
 
 def run_without(modules, *arguments):
-    block = f'import sys; sys.modules.update(dict.fromkeys({modules}))'
-    program = f'{block}; from compgen_ros.cli.main import main; sys.exit(main())'
+    """Run a command in a new process, which fails if it imports one of the modules."""
+    program = (
+        'import sys; from compgen_ros.cli.main import main\n'
+        f'sys.exit(main() or " ".join(sys.modules.keys() & {modules}) or 0)'
+    )
     return subprocess.check_output([sys.executable, '-c', program, *map(str, arguments)])
 
 
