@@ -15,10 +15,11 @@ import cv2
 import psutil
 from rclpy.node import Node
 
-from compgen_ros.core.action import Action
+from compgen_ros.core.action import SUCCEEDED, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.notices import Notices
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment
 from compgen_ros.nodes.inputs import message_class
@@ -44,8 +45,8 @@ class Timings:
     waits: list[float]
     """Seconds from the arm's true stop to the message that completes the action."""
     cpu_per_action: float
-    right: int
-    """The motions whose caption agreed with the simulator's label."""
+    guesses: Proportion
+    """Of the successes, those whose likeliest sentence was the simulator's."""
 
 
 class Player(Node):
@@ -99,13 +100,14 @@ class Player(Node):
         heard, data = zip(*self._arrivals, strict=True)
         said = [read_actions(messages.deserialise(each, messages.DIAGNOSTICS))[0] for each in data]
         pairs = match(actions, labels).items()
+        successes = [(i, j) for i, j in pairs if labels[j].outcome == SUCCEEDED]
         ends = {i: origin + labels[j].end for i, j in pairs}
         return Timings(
             [moment - sent[i] for moment, i in zip(heard, completing, strict=False)],
             [heard[i] - end for i, end in ends.items()],
             [sent[completing[i]] - end for i, end in ends.items()],
             (_cpu_seconds(process) - cpu) / len(actions),
-            sum(said[i].sentence == labels[j].sentence for i, j in pairs),
+            Proportion.of([said[i].guess == labels[j].sentence for i, j in successes]),
         )
 
     def stand_still(self, tick: Tick, process: psutil.Process) -> float:

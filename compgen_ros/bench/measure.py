@@ -76,7 +76,7 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
         'start_s': ready,
         'discovered_s': found,
         'motions': len(ours.latencies),
-        'motions_right': ours.right,
+        'guess_accuracy': ours.guesses.value,
         'threads': threads,
     }
 
