@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 
@@ -13,7 +12,6 @@ from compgen_ros.core.errors import CompgenError, needs_extra
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(
         'compgen-ros', description='A robot arm that says what it just did.'
     )
@@ -27,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for name, (module, purpose) in VERBS.items():
             verb = verbs.add_parser(name, help=purpose, description=purpose)
             module.add_arguments(verb)
-            verb.set_defaults(run=module.run, command=shlex.join([parser.prog, *arguments]))
+            verb.set_defaults(run=module.run)
         options = parser.parse_args(arguments)
         return options.run(options) or 0
     except BrokenPipeError:  # as after `| head`

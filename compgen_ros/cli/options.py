@@ -56,7 +56,7 @@ def add_recordings(
 
 def keywords(options: argparse.Namespace) -> dict[str, Any]:
     """A command line's options, as its job takes them."""
-    own = 'recordings', 'json', 'run', 'command'
+    own = 'recordings', 'json', 'run'
     return {name: value for name, value in vars(options).items() if name not in own}
 
 

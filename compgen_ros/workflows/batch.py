@@ -30,8 +30,6 @@ _log = logging.getLogger(__name__)
 _CLUSTER_JOBS = 20
 
 Captions = Callable[[Source], Iterable[Action]]
-_Task = tuple[Callable[[Model], Iterable[Action]], Source, Path]
-"""What to do with the model, the recording that this is about, and the file for the result."""
 
 
 @contextlib.contextmanager
@@ -46,41 +44,37 @@ def captioning(
     """
     common = {'settings': options.settings, 'withhold_below': options.withhold_below}
     given = {source: {**common, **(arguments or {}).get(source, {})} for source in sources}
-    calls = {s: functools.partial(caption_source, source=s, **given[s]) for s in sources}
     if not (options.jobs or options.cluster or options.cache):
-        yield lambda source: calls[source](options.loaded)
+        yield lambda source: caption_source(options.loaded, source, **given[source])
         return
     folder = Path(options.cache or cache_folder('captions')).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     model = options.loaded.folder.resolve()
-    files = [*model.glob('*.*'), *Path(__file__).parents[1].rglob('*.py')]
+    code = file_fingerprint(sorted([*model.glob('*.*'), *Path(__file__).parents[1].rglob('*.py')]))
     # The key has every option but those that say where to work, so none can be forgotten.
     chosen = dataclasses.replace(options, model=None, jobs=None, cluster=None, cache=None)
-    job = repr((file_fingerprint(sorted(files)), chosen, options.selection))
-    tasks: dict[Source, _Task] = {}
-    for source in sources:
-        key = repr((job, given[source], source.name, source.fingerprint())).encode()
-        tasks[source] = (
-            calls[source],
-            source,
-            folder / f'{hashlib.sha256(key).hexdigest()[:24]}.json',
-        )
-    pending = {source: task for source, task in tasks.items() if not _finished(task[2])}
-    if done := len(tasks) - len(pending):
-        _log.info('%d of %d recordings were captioned before.', done, len(tasks))
-    run, todo = functools.partial(_run, model, options.runtime), list(pending.values())
+    job = repr((code, chosen, options.selection))
+    files = {s: folder / _name(job, given[s], s.name, s.fingerprint()) for s in sources}
+    pending = [source for source in sources if not _finished(files[source])]
+    if done := len(sources) - len(pending):
+        _log.info('%d of %d recordings were captioned before.', done, len(sources))
     jobs = options.jobs or (_CLUSTER_JOBS if options.cluster else 1)
-    with (
-        contextlib.nullcontext(_submit(run, todo, options.cluster, jobs, folder / 'jobs'))
-        if options.cluster and todo
-        else in_parallel(run, todo, jobs, isolated=True)
-    ) as started:
-        waits = dict(zip(pending, started, strict=True))
+    size = math.ceil(len(pending) / jobs) if options.cluster and pending else 1
+    tasks = [(source, given[source], files[source]) for source in pending]
+    shares = [tasks[first : first + size] for first in range(0, len(tasks), size)]
+    run = functools.partial(_run, model, options.runtime)
+    with contextlib.ExitStack() as stack:
+        if options.cluster and shares:
+            calls = [functools.partial(run, share) for share in shares]
+            started = submit_jobs(calls, options.cluster, folder / 'jobs', name='caption')
+        else:
+            started = stack.enter_context(in_parallel(run, shares, jobs, isolated=True))
+        waits = {source: started[number // size] for number, source in enumerate(pending)}
 
         def captions(source: Source) -> list[Action]:
-            if source in waits and not _finished(tasks[source][2]):
+            if source in waits and not _finished(files[source]):
                 waits[source]()
-            result = json.loads(tasks[source][2].read_bytes())
+            result = json.loads(files[source].read_bytes())
             for warning in result['warnings']:
                 source.warnings.add(warning)
             if 'error' in result:
@@ -88,6 +82,10 @@ def captioning(
             return list(map(Action.from_json, result['captions']))
 
         yield captions
+
+
+def _name(*key: object) -> str:
+    return f'{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.json'
 
 
 def _finished(file: Path) -> bool:
@@ -98,30 +96,16 @@ def _finished(file: Path) -> bool:
         return False
 
 
-def _submit(
-    run: Callable[[_Task], None], tasks: Sequence[_Task], cluster: str, jobs: int, logs: Path
-) -> list[Callable[[], None]]:
-    """Share the tasks among the jobs. For each task, give a function that waits for its job."""
-
-    def run_share(first: int) -> None:
-        for task in tasks[first : first + size]:
-            run(task)
-
-    size = math.ceil(len(tasks) / jobs)
-    shares = [functools.partial(run_share, first) for first in range(0, len(tasks), size)]
-    waits = submit_jobs(shares, cluster, logs, name='caption')
-    return [waits[number // size] for number in range(len(tasks))]
-
-
 _load = functools.cache(Model)
 
 
-def _run(model: Path, runtime: str, task: _Task) -> None:
+def _run(model: Path, runtime: str, share: Iterable[tuple[Source, dict[str, Any], Path]]) -> None:
     logging.disable(logging.WARNING)  # The parent tells the warnings, in order.
-    call, source, file = task
-    result: dict[str, object]
-    try:
-        result = {'captions': [caption.to_json() for caption in call(_load(model, runtime))]}
-    except CompgenError as error:
-        result = {'error': str(error)}
-    replace_file(file, json.dumps({**result, 'warnings': source.warnings}).encode())
+    for source, arguments, file in share:
+        result: dict[str, object]
+        try:
+            captions = caption_source(_load(model, runtime), source, **arguments)
+            result = {'captions': [caption.to_json() for caption in captions]}
+        except CompgenError as error:
+            result = {'error': str(error)}
+        replace_file(file, json.dumps({**result, 'warnings': source.warnings}).encode())

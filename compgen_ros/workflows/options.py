@@ -145,7 +145,7 @@ class ModelOptions(BagOptions):
         """The model, by default the shipped one."""
         if isinstance(self.model, Model):
             return self.model
-        return Model(self.model and os.fspath(self.model), self.runtime)
+        return Model(os.fspath(self.model or ''), self.runtime)
 
     @functools.cached_property
     def settings(self) -> StreamSettings:

@@ -44,7 +44,7 @@ def test_no_option_is_left_out_of_the_key(bags, tmp_path, monkeypatch):
     """The work itself is left out: each job only says that it has no captions."""
 
     def at_once(run, tasks, jobs, isolated):
-        for _, _, file in tasks:
+        for [(_, _, file)] in tasks:
             file.write_text('{"captions": [], "warnings": []}')
         return contextlib.nullcontext([lambda: None] * len(tasks))
 
