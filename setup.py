@@ -36,8 +36,8 @@ setup(
         *shared('models'),
     ],
     install_requires=[
-        'av>=14',
-        'charset-normalizer>=3.3',
+        'av>=14.2',
+        'chardet>=7.8',
         'jinja2>=3.0',
         'joblib>=1.4',
         'lz4',
