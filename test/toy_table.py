@@ -5,6 +5,7 @@ import csv
 import cv2
 import numpy as np
 
+from compgen_ros.cli.main import main
 from compgen_ros.sources import messages
 from compgen_ros.sources.rosbag.writer import BagWriter
 
@@ -13,6 +14,7 @@ HOME = np.array([100.0, 12.0])
 PLACES = np.array([(35, 65), (100, 60), (165, 65), (35, 120), (100, 122), (165, 120)], float)
 THINGS = 'ball', 'brick', 'cone'
 CAMERA, WRIST = '/camera/image_raw/compressed', '/wrist/image_raw/compressed'
+STACKED, TOOK = 'stacked the ball', 'took the brick'
 RATE, REST, STEPS = 10, 12, 18
 
 
@@ -34,12 +36,17 @@ def draw(things, hand):
 
 
 def perform(sentence, failed, rng):
-    """The things and the hand at each step. "took X" hides X, and "moved X" puts it elsewhere."""
+    """The things and the hand at each step. "took X" hides X, and "moved X" puts it elsewhere.
+
+    "stacked X" puts it on the brick. A failure moves nothing, but fails to stack by dropping it.
+    """
     verb, _, name = sentence.partition(' the ')
     *places, free = rng.permutation(PLACES)[:5] + rng.uniform(-6, 6, (5, 2))
     things = dict(zip(dict.fromkeys([*THINGS, name or THINGS[0]]), places, strict=False))
     start = things[name] if name else HOME + (free - HOME) / 4
     goal = {'took': np.array([100, -30]), 'moved': free}.get(verb, start)
+    if verb == 'stacked':
+        goal, failed = free if failed else things['brick'] - (0, 18), False
     course = [HOME, start, goal, HOME]
     for step in range(-REST, STEPS + REST):
         along = 3 * np.clip(step / STEPS, 0, 1)
@@ -70,3 +77,13 @@ def record(folder, sentences, seed, failed=(), posture=0.0, wrist=False):
     with labels.open('w', newline='') as file:
         csv.writer(file).writerows([['start', 'end', 'sentence', 'outcome'], *rows])
     return folder, labels
+
+
+def successes_only(tmp_path_factory):
+    """The folder of a model that saw four successes of STACKED and of TOOK, and no failure."""
+    folder = tmp_path_factory.getbasetemp() / 'successes'
+    if not (folder / 'model').exists():
+        bag, labels = record(folder / 'bag', [STACKED, TOOK] * 4, 11)
+        options = '--out', folder / 'model', '--cache', folder / 'cache', '--width', 200
+        assert main([str(each) for each in ('train', bag, '--labels', labels, *options)]) == 0
+    return folder / 'model'

@@ -23,6 +23,7 @@ class CameraFeatures(Schema):
     ends: Array
     middle: Array
     colours: Array
+    early: Array
 
 
 class ActionFeatures(Schema):
@@ -105,6 +106,23 @@ class Category(Schema):
     roles: list[Choice]
 
 
+class Goal(Schema):
+    """What the successes of one form end with."""
+
+    words: list[list[str]]
+    scenes: Array
+    amounts: Array
+    patches: Array
+    similarities: Array
+
+
+class Naming(Schema):
+    """The test for an untaught thing."""
+
+    category: str
+    limit: float
+
+
 class Head(Schema):
     """What was learned from the labels."""
 
@@ -113,13 +131,17 @@ class Head(Schema):
     categories: dict[str, Category]
     ranks: dict[str, list[int]]
     failure: Choice | None
+    goals: dict[str, Goal]
+    namings: dict[str, Naming]
 
 
 class Novelty(Schema):
-    """The patches that changed in the examples."""
+    """The patches that changed in the examples, and those of some first frames."""
 
-    patches: list[Array]
-    limit: float
+    changes: list[Array]
+    starts: list[Array]
+    limits: tuple[float, float]
+    whitened: bool
 
 
 class Calibration(Schema):

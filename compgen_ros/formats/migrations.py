@@ -34,7 +34,20 @@ def weights(architecture: str, stored: Mapping[str, Any]) -> dict[str, Any]:
 def fewshot_head(index: dict[str, Any], arrays: MutableMapping[str, np.ndarray]) -> None:
     """Change the index and the arrays of head.npz in place."""
     if check_version(index, fewshot.VERSION)['format'] == 1:
-        index['value']['embedder'] = index['value'].pop('perception')
+        model = index['value']
+        model['embedder'] = model.pop('perception')
+        model['head'] |= {'goals': {}, 'namings': {}}
+        changes, limit = model['novelty']['patches'], model['novelty']['limit']
+        for name in changes:
+            arrays[name] = arrays[name][None]
+            arrays[f'no {name}'] = arrays[name][:0]
+        starts = [f'no {name}' for name in changes]
+        model['novelty'] = {
+            'changes': changes,
+            'starts': starts,
+            'limits': [limit] * 2,
+            'whitened': False,
+        }
 
 
 def fewshot_examples(index: dict[str, Any], arrays: MutableMapping[str, np.ndarray]) -> None:
@@ -43,3 +56,5 @@ def fewshot_examples(index: dict[str, Any], arrays: MutableMapping[str, np.ndarr
         for camera in (c for example in index['value'] for c in example['features']['cameras']):
             name = camera['colours'] = camera.pop('thumbnails')
             arrays[name] = fewshot.patch_colours(arrays[name])
+            camera['early'] = f'no {name}'
+            arrays[camera['early']] = arrays[camera['ends']][:0]

@@ -76,12 +76,10 @@ def test_it_says_what_was_taught_and_what_follows_from_it(offline):
 
 def test_it_tells_idle_failed_and_unknown_apart(offline):
     """It knows the handled thing by its having moved, so of this failure only the form is sure."""
-    said = [(each['caption'], each['outcome'], each['attempted'][:9]) for each in offline[6:]]
-    assert said == [
-        ('nothing', 'idle', ''),
-        ('nothing', 'failed', 'moved the'),
-        ('nothing', 'unknown', ''),
-    ]
+    idle, failed, new = offline[6:]
+    assert {each['caption'] for each in (idle, failed, new)} == {'nothing'}
+    assert (idle['outcome'], new['outcome']) == ('idle', 'unknown') and 'taught' in new['reason']
+    assert failed['guess'].startswith('moved the') and failed['success_probability'] < 0.1
 
 
 def test_training_reports_its_cross_validation(model):
@@ -114,8 +112,9 @@ def test_a_new_word_keeps_the_old_ones(cli, folder, model, exam, tmp_path):
 
 def test_in_another_posture_the_pictures_decide(cli, model, tmp_path):
     bag, _ = record(tmp_path / 'bag', TAUGHT[2:], 4, posture=2.0)
-    lines = cli('caption', bag, '--model', model, '--json').json
-    assert [line['caption'] for line in lines] == TAUGHT[2:]
+    lines = cli('caption', bag, '--model', model, '--all', '--json').json
+    assert [line['guess'] for line in lines] == TAUGHT[2:]
+    assert [line['caption'] for line in lines[1:]] == TAUGHT[3:]
 
 
 def test_two_cameras_and_no_joints(cli, folder, model, tmp_path):

@@ -29,6 +29,8 @@ class Detections:
     """(words, cues): whether each is there, and what happened to it, whichever word it is."""
     relations: np.ndarray
     """(words, words, cues): how near the second is to the first."""
+    named: float
+    """How well the things that moved match any of the words: near 1 if they do."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,11 @@ class Detector:
                 np.log1p(gone) / 2,
             ]
         )
-        return Detections(
-            maps,
-            extents,
-            (scene.appearance @ self.thing).clip(0, 1),
-            cues.T,
-            _relations(scene, maps, extents, own),
-        )
+        things = (scene.appearance @ self.thing).clip(0, 1)
+        moved = (scene.moved * things * (1 - scene.arm)) ** 4 + 1e-12
+        named = np.average((scene.appearance @ self.words.T).max(-1), weights=moved)
+        relations = _relations(scene, maps, extents, own)
+        return Detections(maps, extents, things, cues.T, relations, float(named))
 
 
 def _soft_maximum(scores: np.ndarray, softness: float, axis: int) -> np.ndarray:

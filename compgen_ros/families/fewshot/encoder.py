@@ -69,18 +69,19 @@ class _Track:
             self._kept, self._stride = self._kept[::2], 2 * self._stride
         self._count += 1
 
-    def features(self) -> CameraFeatures:
+    def features(self, to_learn: bool) -> CameraFeatures:
         (rows, columns), kept = self._grid, self._kept or [self._last]
         last = self._encoder.encode(self._last, rows, columns)
         marks = np.linspace(0, (self._count - 1) / self._stride, self._settings.middle_frames + 2)
         chosen = marks[1:-1].round().astype(int).clip(0, len(kept) - 1)
         middle = [self._encoder.encode(kept[i], rows // 2, columns // 2) for i in chosen]
+        early = [kept[round(marks[-1] / 3)]] if to_learn else []
         small = rows * COLOUR_PIXELS, columns * COLOUR_PIXELS
-        return CameraFeatures(
-            np.stack([last if self._first is None else self._first, last]),
-            np.stack(middle),
-            patch_colours(np.stack([_resize(rgb, *small) for rgb in (kept[0], self._last)])),
-        )
+        frames = [last if self._first is None else self._first, last]
+        frames += [self._encoder.encode(rgb, rows, columns) for rgb in early]
+        colours = [_resize(rgb, *small) for rgb in (kept[0], self._last, *early)]
+        ends, before = np.split(np.stack(frames), [2])
+        return CameraFeatures(ends, np.stack(middle), patch_colours(np.stack(colours)), before)
 
 
 class Collector:
@@ -107,10 +108,10 @@ class Collector:
         """Of the first camera's first and middle frame, to tell whether it stands still."""
         return np.array([self._thumbnails[0], self._thumbnails[len(self) // 2]])
 
-    def features(self) -> ActionFeatures:
-        """Those of the action, if it ended now."""
+    def features(self, to_learn: bool = False) -> ActionFeatures:
+        """Those of the action, if it ended now. Learning from it takes one frame more."""
         joints = np.array(self._joints, np.float32)
         marks = np.linspace(0, len(joints) - 1, _JOINT_TIMES)
         before, fraction = marks.astype(int), (marks % 1).astype(np.float32)[:, None]
         course = joints[before] * (1 - fraction) + joints[np.ceil(marks).astype(int)] * fraction
-        return ActionFeatures(tuple(track.features() for track in self._tracks), course)
+        return ActionFeatures(tuple(track.features(to_learn) for track in self._tracks), course)

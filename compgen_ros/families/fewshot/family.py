@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,9 @@ from compgen_ros.core.frames import Box, Frame
 from compgen_ros.core.settings import Inputs
 from compgen_ros.families.base import Captioner, Family, Predictor
 from compgen_ros.families.fewshot import storage
+from compgen_ros.families.fewshot.answers import Answer
+from compgen_ros.families.fewshot.embedding import Embedding
 from compgen_ros.families.fewshot.encoder import Collector, Encoder
-from compgen_ros.families.fewshot.model import Answer
 from compgen_ros.families.fewshot.settings import FewshotSettings
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from compgen_ros.families.fewshot.learner import FewshotLearner
     from compgen_ros.training.run import TrainingRun
 
+_log = logging.getLogger(__name__)
 _WIDTHS = range(160, 801)
 _VIDEO_RATE = 10.0
 """Without joints a clip may be short or sped up, and its very last frame matters."""
@@ -91,6 +94,12 @@ class FewshotPredictor(Predictor):
         self.settings = config.settings(FewshotSettings)
         self.encoder = Encoder(folder, threads)
         self.model = storage.load_model(folder)
+        if not self.model.head.goals:
+            _log.warning(
+                'warning: %s is from before models learned what "done" looks like, and takes '
+                'unfamiliar failures for successes. Train it again, or go on from it with --from.',
+                folder,
+            )
 
     def captioner(self) -> Captioner:
         return _FewshotCaptioner(self)
@@ -100,17 +109,18 @@ class _FewshotCaptioner(Captioner):
     def __init__(self, predictor: FewshotPredictor) -> None:
         self._predictor = predictor
         self._collector = Collector(predictor.encoder, predictor.settings, predictor.stream)
+        self._embedding: Embedding | None = None
         self._answer: Answer | None = None
 
     def add(self, frame: Frame) -> None:
         self._collector.add(frame)
-        self._answer = None
+        self._embedding = self._answer = None
 
     def predict(self, instruction: str = '') -> Action:
         model = self._predictor.model
-        embedding = model.embedder.embed(self._collector.features())
-        self._answer = model.answer(self._predictor.vocabulary, embedding)
-        return self._answer.prediction
+        self._embedding = self._embedding or model.embedder.embed(self._collector.features())
+        self._answer = model.answer(self._predictor.vocabulary, self._embedding, instruction)
+        return self._answer.action(model.calibration)
 
     def regions(self) -> dict[int, Box]:
         """They are known once there is a prediction."""

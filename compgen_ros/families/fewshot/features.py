@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, fields
 
 import numpy as np
+
+from compgen_ros.core.action import FAILED, SUCCEEDED, Action
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,9 @@ class CameraFeatures:
     middle: np.ndarray
     """Evenly spaced frames between them, likewise, with half as many rows and columns."""
     colours: np.ndarray
-    """Of the first and the last frame, as `formats.fewshot.patch_colours` gives them."""
+    """Of `ends` and then of `early`, as `formats.fewshot.patch_colours` gives them."""
+    early: np.ndarray
+    """Like `ends`: the frame a third of the way in, if it is to be learned from, or else none."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,20 @@ class Example:
     failed: bool = False
     continues: bool = False
     """Whether it directly follows the example before it, in the same recording."""
+
+    @property
+    def label(self) -> Action:
+        """What is said of it, without times."""
+        return Action(0, 0, self.sentence, FAILED if self.failed else SUCCEEDED)
+
+
+def spread(kinds: Mapping[int, Hashable], most: int) -> list[int]:
+    """Choose among examples, the latest first, taking from each kind in turn."""
+    seen, turns = Counter[Hashable](), {}
+    for row in reversed(list(kinds)):
+        seen[kinds[row]] += 1
+        turns[row] = seen[kinds[row]]
+    return sorted(sorted(turns, key=turns.__getitem__)[:most])
 
 
 def quantise(patches: np.ndarray) -> np.ndarray:

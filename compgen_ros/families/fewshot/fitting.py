@@ -1,32 +1,45 @@
-"""Fits the head to any subset of the examples, cheaply enough to cross-validate it."""
+"""Fits a model to any subset of the examples, cheaply enough to cross-validate it."""
 
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from compgen_ros.core.action import NOTHING
-from compgen_ros.families.fewshot.detectors import Candidates, Detections, Detector, fit_detector
-from compgen_ros.families.fewshot.embedding import Embedding
-from compgen_ros.families.fewshot.features import Example
-from compgen_ros.families.fewshot.head import (
-    Category,
+from compgen_ros.families.fewshot.answers import Calibration
+from compgen_ros.families.fewshot.choices import (
+    CUE_SPREAD,
     Choice,
     Distances,
+    fit_choice,
+    fit_outcome,
+)
+from compgen_ros.families.fewshot.detectors import Candidates, Detections, Detector, fit_detector
+from compgen_ros.families.fewshot.embedding import Embedder, Embedding
+from compgen_ros.families.fewshot.features import Example
+from compgen_ros.families.fewshot.goals import Goal, GoalFitter
+from compgen_ros.families.fewshot.head import (
+    Category,
     Head,
+    Naming,
     handled_descriptors,
+    how_named,
+    outcome_cues,
     word_cues,
 )
 from compgen_ros.families.fewshot.joints import JointSpace
-from compgen_ros.families.fewshot.linear import GaussianProcess, fit_logit, squared_distances
-from compgen_ros.language.forms import Variable
+from compgen_ros.families.fewshot.linear import fit_logit, squared_distances
+from compgen_ros.families.fewshot.model import FewshotModel
+from compgen_ros.families.fewshot.novelty import Novelty
+from compgen_ros.language.forms import Form, Variable
 from compgen_ros.language.vocabulary import Vocabulary
 
-_CUE_SPREAD = 1.5
-"""The standard deviation of the prior on a cue's weight."""
+_NAMED_LIMIT = 0.55
+"""Of how well the examples' things match their words: a thing that matches less is untaught."""
 
 
 @dataclass(frozen=True)
@@ -42,60 +55,105 @@ class _Mention:
 
 
 class TrainingSet:
-    """The examples, with all that the folds of a cross-validation can fraction."""
+    """The examples, with all that needs no labels, which the folds of a cross-validation share."""
 
     def __init__(
-        self, vocabulary: Vocabulary, examples: Sequence[Example], embeddings: Sequence[Embedding]
+        self, embedder: Embedder, examples: Sequence[Example], embeddings: Sequence[Embedding]
     ) -> None:
-        self.vocabulary, self.examples, self.embeddings = vocabulary, examples, embeddings
-        self.parsed = {
-            number: vocabulary.parse(example.sentence)
-            for number, example in enumerate(examples)
-            if example.sentence != NOTHING
-        }
+        self.embedder, self.examples, self.embeddings = embedder, examples, embeddings
         self.joints = JointSpace.fit(np.array([each.features.joints for each in examples]))
         rows = [embedding.describe(self.joints) for embedding in embeddings]
         self.descriptors = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         self.distances = {name: squared_distances(v, v) for name, v in self.descriptors.items()}
         cameras = zip(*(embedding.scenes for embedding in embeddings), strict=True)
-        self._candidates = [Candidates(scenes) for scenes in cameras]
+        self.candidates = [Candidates(scenes) for scenes in cameras]
+        self.goals = GoalFitter(embeddings, [example.failed for example in examples])
 
-    def fit(self, rows: np.ndarray) -> Head:
+    def fit(
+        self, rows: np.ndarray, vocabulary: Vocabulary, calibration: Calibration
+    ) -> FewshotModel:
         """Learn from the examples with these indices, and from no other's label."""
-        parsed = {int(row): self.parsed[row] for row in rows if row in self.parsed}
-        forms = self.vocabulary.forms
-        ranks = {
-            str(forms[i]): self._rank(i, parsed) for i in sorted({i for i, _ in parsed.values()})
-        }
+        head = _HeadFitter(self, rows, vocabulary).fit()
+        novelty = Novelty.fit(self.embeddings, {int(r): self.examples[r].sentence for r in rows})
+        return FewshotModel(
+            self.embedder, self.joints, self.descriptors, head, novelty, calibration
+        )
+
+
+class _HeadFitter:
+    def __init__(self, data: TrainingSet, rows: np.ndarray, vocabulary: Vocabulary) -> None:
+        self.data, self.rows, self.vocabulary = data, rows, vocabulary
+        sentences = {int(row): data.examples[row].sentence for row in rows}
+        self.parsed = {row: vocabulary.parse(s) for row, s in sentences.items() if s != NOTHING}
+
+    def fit(self) -> Head:
+        rows, parsed, forms = self.rows, self.parsed, self.vocabulary.forms
+        ranks = {str(forms[i]): self._rank(i) for i in sorted({i for i, _ in parsed.values()})}
         descriptors: dict[str, np.ndarray] = {}
         found = {}
         for name in self.vocabulary.categories:
-            if mentions := self._mentions(name, parsed, ranks):
-                detectors, detections = self._detect(name, mentions, rows)
+            if mentions := self._mentions(name, ranks):
+                detectors, detections = self._detect(name, mentions)
                 handled = _fit_handled([m for m in mentions if not m.rank], detections)
                 descriptors |= self._describe(name, detections, handled)
                 found[name] = Category(detectors, handled, ()), mentions, detections
-        distances = self.distances | {n: squared_distances(v, v) for n, v in descriptors.items()}
+        distances = self.data.distances | {
+            n: squared_distances(v, v) for n, v in descriptors.items()
+        }
         categories = {
             name: dataclasses.replace(category, roles=_fit_roles(distances, mentions, detections))
             for name, (category, mentions, detections) in found.items()
         }
         chosen = np.array([parsed[row][0] if row in parsed else len(forms) for row in rows])
         taught = np.isin(np.arange(len(forms) + 1), chosen)
-        form = _fit_choice(distances, rows, chosen, np.tile(taught, (len(rows), 1)))
-        failed, failure = np.array([self.examples[row].failed for row in parsed], int), None
-        if failed.any():
-            either = np.ones((len(failed), 2), bool)
-            failure = _fit_choice(distances, np.array(list(parsed)), failed, either)
-        return Head(descriptors, form, categories, ranks, failure)
+        form = fit_choice(distances, rows, chosen, np.tile(taught, (len(rows), 1)))
+        goals, failure = self._outcomes(distances)
+        namings = self._namings({name: detections for name, (_, _, detections) in found.items()})
+        return Head(descriptors, form, categories, ranks, failure, goals, namings)
 
-    def _rank(
-        self, index: int, parsed: Mapping[int, tuple[int, tuple[str, ...]]]
-    ) -> tuple[int, ...]:
+    def _outcomes(self, distances: Distances) -> tuple[dict[str, Goal], Choice | None]:
+        """Each form's goal. Labelled failures also teach how far to trust it, and what else to."""
+        failed = {row: self.data.examples[row].failed for row in self.parsed}
+        goals, cues = {}, {}
+        for index in sorted({index for index, _ in self.parsed.values()}):
+            words = {row: said for row, (form, said) in self.parsed.items() if form == index}
+            goal, kept = self.data.goals.fit(words)
+            goals[str(self.vocabulary.forms[index])] = goal
+            for row in words if any(failed.values()) else ():
+                place = kept.index(row) if row in kept else -1
+                cues[row] = outcome_cues(
+                    goal.progress(words[row], self.data.embeddings[row], place)
+                )
+        if not cues:
+            return goals, None
+        rows, chosen = np.array(list(cues)), np.array([failed[row] for row in cues], int)
+        return goals, fit_outcome(distances, rows, chosen, np.array(list(cues.values())))
+
+    def _namings(
+        self, detections: Mapping[str, Mapping[int, Sequence[Detections]]]
+    ) -> dict[str, Naming]:
+        """A form's category is the one that best matches what moved in its successes."""
+        successes: dict[Form, list[int]] = defaultdict(list)
+        for row, (index, _) in self.parsed.items():
+            if not self.data.examples[row].failed:
+                successes[self.vocabulary.forms[index]].append(row)
+        best, scores = {}, defaultdict(list)
+        for form, rows in successes.items():
+            names = [variable.category for variable in form.variables]
+            if named := {n: [how_named(detections[n][row]) for row in rows] for n in names}:
+                name = best[str(form)] = max(named, key=lambda name: np.median(named[name]))
+                scores[name] += named[name]
+        limits = {
+            name: float(min(_NAMED_LIMIT * np.median(each), np.quantile(each, 0.1)))
+            for name, each in scores.items()
+        }
+        return {form: Naming(n, limits[n]) for form, n in best.items() if limits[n] > 0.1}
+
+    def _rank(self, index: int) -> tuple[int, ...]:
         """Order a form's variables within each category: first the one whose thing is moved."""
         variables = self.vocabulary.forms[index].variables
         support = [
-            self._support(index, place, parsed) if len(_places(variables, v.category)) > 1 else 0
+            self._support(index, place) if len(_places(variables, v.category)) > 1 else 0
             for place, v in enumerate(variables)
         ]
         ranks = []
@@ -105,28 +163,21 @@ class TrainingSet:
             ranks.append([lead, *(other for other in places if other != lead)].index(place))
         return tuple(ranks)
 
-    def _support(
-        self, index: int, place: int, parsed: Mapping[int, tuple[int, tuple[str, ...]]]
-    ) -> float:
+    def _support(self, index: int, place: int) -> float:
         """How well a variable's words go with the things that are seen to move."""
         category = self.vocabulary.forms[index].variables[place].category
         said = {}
-        for row, (form, words) in parsed.items():
+        for row, (form, words) in self.parsed.items():
             places = _places(self.vocabulary.forms[form].variables, category)
             if form == index or len(places) == 1:
                 said[row] = words[place if form == index else places[0]]
         rows, spoken = np.array(list(said)), np.array(list(said.values()))
-        own = [parsed[row][0] == index for row in said]
-        return sum(float(c.support(rows, spoken)[own].max(1).mean()) for c in self._candidates)
+        own = [self.parsed[row][0] == index for row in said]
+        return sum(float(c.support(rows, spoken)[own].max(1).mean()) for c in self.data.candidates)
 
-    def _mentions(
-        self,
-        name: str,
-        parsed: Mapping[int, tuple[int, tuple[str, ...]]],
-        ranks: Mapping[str, tuple[int, ...]],
-    ) -> list[_Mention]:
+    def _mentions(self, name: str, ranks: Mapping[str, tuple[int, ...]]) -> list[_Mention]:
         words, mentions = self.vocabulary.categories[name], []
-        for row, (index, said) in parsed.items():
+        for row, (index, said) in self.parsed.items():
             form = self.vocabulary.forms[index]
             order, lead = ranks[str(form)], None
             for place in sorted(_places(form.variables, name), key=order.__getitem__):
@@ -139,19 +190,21 @@ class TrainingSet:
         return mentions
 
     def _detect(
-        self, name: str, mentions: Sequence[_Mention], rows: np.ndarray
+        self, name: str, mentions: Sequence[_Mention]
     ) -> tuple[tuple[Detector, ...], dict[int, list[Detections]]]:
         """Each example is looked at without what was learned from it, as a new action will be."""
-        done = [m for m in mentions if not self.examples[m.example].failed] or mentions
+        done = [m for m in mentions if not self.data.examples[m.example].failed] or mentions
         taught = [(m.example, m.word, not m.rank) for m in done]
         count = len(self.vocabulary.categories[name])
-        fitted = [fit_detector(candidates, taught, count) for candidates in self._candidates]
+        fitted = [fit_detector(candidates, taught, count) for candidates in self.data.candidates]
         detections = {
             row: [
                 apart.get(row, whole).detect(scene)
-                for (whole, apart), scene in zip(fitted, self.embeddings[row].scenes, strict=True)
+                for (whole, apart), scene in zip(
+                    fitted, self.data.embeddings[row].scenes, strict=True
+                )
             ]
-            for row in map(int, rows)
+            for row in map(int, self.rows)
         }
         return tuple(whole for whole, _ in fitted), detections
 
@@ -160,10 +213,10 @@ class TrainingSet:
     ) -> dict[str, np.ndarray]:
         tables: dict[str, np.ndarray] = {}
         for row, seen in detections.items():
-            described = handled_descriptors(name, self.embeddings[row].scenes, seen, handled)
+            described = handled_descriptors(name, self.data.embeddings[row].scenes, seen, handled)
             for key, vector in described.items():
                 if key not in tables:
-                    tables[key] = np.zeros((len(self.examples), len(vector)), np.float32)
+                    tables[key] = np.zeros((len(self.data.examples), len(vector)), np.float32)
                 tables[key][row] = vector
         return tables
 
@@ -188,7 +241,7 @@ def _fit_handled(
 ) -> np.ndarray:
     cues, prior = _cues(mentions, detections)
     allowed, words = np.array([m.allowed for m in mentions]), np.array([m.word for m in mentions])
-    return fit_logit(cues, allowed, words, prior, np.full(len(prior), _CUE_SPREAD))
+    return fit_logit(cues, allowed, words, prior, np.full(len(prior), CUE_SPREAD))
 
 
 def _fit_roles(
@@ -201,30 +254,5 @@ def _fit_roles(
         own = [mention for mention in mentions if mention.rank == rank]
         rows, words = np.array([(mention.example, mention.word) for mention in own]).T
         allowed = np.array([mention.allowed for mention in own])
-        roles.append(_fit_choice(distances, rows, words, allowed, _cues(own, detections)))
+        roles.append(fit_choice(distances, rows, words, allowed, _cues(own, detections)))
     return tuple(roles)
-
-
-def _fit_choice(
-    distances: Distances,
-    rows: np.ndarray,
-    chosen: np.ndarray,
-    allowed: np.ndarray,
-    cues: tuple[np.ndarray, np.ndarray] | None = None,
-) -> Choice:
-    """Stacking: the weights are fitted to what the experts say of examples that they left out."""
-    targets = np.eye(allowed.shape[1])[chosen]
-    counts = targets.sum(0)
-    values, prior = cues or (np.zeros((*targets.shape, 0)), np.zeros(0))
-    groups = [
-        {name: each for name, each in distances.items() if name.startswith(origin)}
-        for origin in ('camera', 'joints')
-    ]
-    fitted = [GaussianProcess.fit(g, rows, targets) for g in groups if g]
-    experts, votes = zip(*fitted, strict=True)
-    columns = np.stack([*votes, np.broadcast_to(np.log1p(counts), targets.shape)], -1)
-    trust = [(2 if cues else 4) / len(votes)] * len(votes)
-    centre = np.array([*trust, 0, *prior])
-    spread = np.array([*[5] * len(votes), 0.5, *[_CUE_SPREAD] * len(prior)])
-    weights = fit_logit(np.concatenate([columns, values], -1), allowed, chosen, centre, spread)
-    return Choice(experts, counts, weights)

@@ -10,42 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from compgen_ros.core.action import NOTHING
+from compgen_ros.families.fewshot.choices import Choice, Distances
 from compgen_ros.families.fewshot.detectors import Detections, Detector, describe_handled
-from compgen_ros.families.fewshot.linear import GaussianProcess, softmax, squared_distances
+from compgen_ros.families.fewshot.embedding import Embedding
+from compgen_ros.families.fewshot.goals import Goal, Progress
+from compgen_ros.families.fewshot.linear import sigmoid, softmax, squared_distances
 from compgen_ros.families.fewshot.scenes import Scene
 from compgen_ros.language.forms import Form
 from compgen_ros.language.vocabulary import Vocabulary
 
-Distances = Mapping[str, np.ndarray]
-"""For each descriptor, the squared distances from some actions to all examples."""
 _Filling = dict[int, tuple[int, float]]
 """By the place of each variable in its form, a word's index in its category and probability."""
 _BEAM = 8
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Chooses among alternatives: the forms, a role's words, or success and failure.
-
-    It weighs what the pictures say, what the joints say, and any cues of each alternative.
-    """
-
-    experts: tuple[GaussianProcess, ...]
-    """One for the pictures and, if the model has joints, one for those."""
-    counts: np.ndarray
-    """How often each alternative was taught."""
-    weights: np.ndarray
-
-    def without(self, names: Collection[str], distances: Distances) -> Choice:
-        """Fit its experts again, blind to some descriptors."""
-        experts = tuple(expert.without(names, distances) for expert in self.experts)
-        return dataclasses.replace(self, experts=experts)
-
-    def scores(self, distances: Distances, cues: np.ndarray | None = None) -> np.ndarray:
-        """The logit of each alternative for one action."""
-        votes = [expert.predict(distances)[0] for expert in self.experts]
-        columns = np.stack([*votes, np.log1p(self.counts)], -1)
-        return (columns if cues is None else np.hstack([columns, cues])) @ self.weights
+_NAMED_SOFTNESS = 0.15
 
 
 @dataclass(frozen=True)
@@ -61,19 +38,45 @@ class Category:
 
 
 @dataclass(frozen=True)
+class Naming:
+    """Which category names the thing that a form's actions move, and how well it must."""
+
+    category: str
+    limit: float
+    """Of `Detections.named`. Below it, the thing is more likely untaught."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the head sees in an action, whichever sentence it is asked about."""
+
+    embedding: Embedding
+    distances: Distances
+    detections: Mapping[str, Sequence[Detections]]
+    forms: np.ndarray
+    """The probability of each form, and last that of an idle motion."""
+
+
+@dataclass(frozen=True)
 class Reading:
-    """The head's answer."""
+    """What the head makes of one sentence."""
 
     sentence: str
-    failed: bool
     probability: float
-    """That both are right, before calibration."""
+    """That this was attempted, if one of the taught sentences was; before calibration."""
     roles: dict[str, float]
     """The probability of the word in each role."""
     attention: np.ndarray
     """Where it looked with the first camera: (2, patches), for the first frame and the last."""
-    success: float = 0.0
-    """The probability that what the sentence says was done, and not just attempted."""
+    completed: float = 1.0
+    """The probability that it was done, if it was attempted."""
+    known_thing: float = 1.0
+    """The probability that what moved is one of the taught things."""
+
+
+def outcome_cues(progress: Progress) -> np.ndarray:
+    """For success and for failure: the log odds from the goal, and a constant."""
+    return np.array([[progress.log_odds, 1], [0, 0]])
 
 
 def word_cues(detections: Sequence[Detections], beside: int | None = None) -> np.ndarray:
@@ -81,6 +84,11 @@ def word_cues(detections: Sequence[Detections], beside: int | None = None) -> np
     return np.hstack(
         [each.cues if beside is None else each.relations[beside] for each in detections]
     )
+
+
+def how_named(detections: Sequence[Detections]) -> float:
+    """How well a category's words match what moved, over all cameras."""
+    return float(np.mean([each.named for each in detections]))
 
 
 def handled_descriptors(
@@ -107,6 +115,10 @@ class Head:
     ranks: dict[str, tuple[int, ...]]
     """For the variables of each form that was taught, the index into their category's roles."""
     failure: Choice | None
+    """Between success and failure, if failures were labelled."""
+    goals: dict[str, Goal]
+    """By form. A model of format 1 has none, and knows only the failures that it was shown."""
+    namings: dict[str, Naming]
 
     def without(self, names: Collection[str], known: Distances) -> Head:
         """A head that is blind to some descriptors. `known` has distances among the examples."""
@@ -117,52 +129,82 @@ class Head:
         }
         forms = self.forms.without(names, distances)
         failure = self.failure and self.failure.without(names, distances)
-        return Head(self.descriptors, forms, categories, self.ranks, failure)
+        return dataclasses.replace(self, forms=forms, categories=categories, failure=failure)
 
-    def read(self, vocabulary: Vocabulary, scenes: Sequence[Scene], known: Distances) -> Reading:
-        """Find the likeliest sentence that the forms allow.
-
-        `known` has the descriptors that need no labels.
-        """
-        distances, detections = dict(known), {}
+    def gather(self, embedding: Embedding, known: Distances) -> Evidence:
+        """Look for every word. `known` has the descriptors that need no labels."""
+        distances, detections, scenes = dict(known), {}, embedding.scenes
         for name, category in self.categories.items():
             detections[name] = list(map(Detector.detect, category.detectors, scenes))
             described = handled_descriptors(name, scenes, detections[name], category.handled)
             for key, vector in described.items():
                 distances[key] = squared_distances(vector[None], self.descriptors[key])
         forms = softmax(np.where(self.forms.counts, self.forms.scores(distances), -1e9))
-        failure = softmax(self.failure.scores(distances))[1] if self.failure else 0.0
-        best, most = Reading(NOTHING, False, float(forms[-1]), {}, scenes[0].moved), forms[-1]
+        return Evidence(embedding, distances, detections, forms)
+
+    def read(self, vocabulary: Vocabulary, evidence: Evidence) -> Reading:
+        """Find the likeliest sentence that the forms allow."""
+        forms, best = evidence.forms, None
+        most = forms[-1]
         for index in np.argsort(-forms[:-1]):
             if forms[index] <= most:
                 break
-            form = vocabulary.forms[index]
-            filling = self._fill(vocabulary, form, detections, distances)
-            if (probability := forms[index] * _probability(filling)) <= most:
-                continue
-            chosen = [(v, *filling[place]) for place, v in enumerate(form.variables)]
-            maps = [detections[v.category][0].maps[:, word] for v, word, _ in chosen]
-            most, best = (
-                probability,
-                Reading(
-                    form.fill([vocabulary.categories[v.category][word] for v, word, _ in chosen]),
-                    bool(failure > 0.5),
-                    float(probability * max(failure, 1 - failure)),
-                    {variable.role: each for variable, _, each in chosen},
-                    np.sum(maps, 0) if maps else scenes[0].moved,
-                    float(1 - failure),
-                ),
-            )
-        return best
+            filling = self._fill(vocabulary, vocabulary.forms[index], evidence)
+            if (probability := forms[index] * _probability(filling)) > most:
+                most, best = probability, (index, filling)
+        if best is None:
+            return Reading(NOTHING, float(most), {}, evidence.embedding.scenes[0].moved)
+        return self._reading(vocabulary, evidence, *best)
+
+    def check(self, vocabulary: Vocabulary, evidence: Evidence, sentence: str) -> Reading | None:
+        """Read a given sentence, unless its form or one of its words was never taught."""
+        if (found := vocabulary.find(sentence)) is None or not self.forms.counts[found[0]]:
+            return None
+        form = vocabulary.forms[found[0]]
+        for variable, word in zip(form.variables, found[1], strict=True):
+            number = vocabulary.categories[variable.category].index(word)
+            if not any(role.counts[number] for role in self.categories[variable.category].roles):
+                return None
+        filling = self._fill(vocabulary, form, evidence, found[1])
+        return self._reading(vocabulary, evidence, found[0], filling)
+
+    def _reading(
+        self, vocabulary: Vocabulary, evidence: Evidence, index: int, filling: _Filling
+    ) -> Reading:
+        form, detections = vocabulary.forms[index], evidence.detections
+        chosen = [(v, *filling[place]) for place, v in enumerate(form.variables)]
+        words = [vocabulary.categories[v.category][word] for v, word, _ in chosen]
+        goal, naming = self.goals.get(str(form)), self.namings.get(str(form))
+        maps = [detections[v.category][0].maps[:, word] for v, word, _ in chosen]
+        attention = np.sum(maps, 0) if maps else evidence.embedding.scenes[0].moved
+        probability = float(evidence.forms[index] * _probability(filling))
+        if goal:
+            progress = goal.progress(words, evidence.embedding)
+            completed = self._completed(progress, evidence.distances)
+            if not maps and progress.attention is not None and completed >= 0.5:
+                attention = np.stack([attention[0], progress.attention])
+        else:  # format 1 calibrates the sentence and the outcome together
+            outcomes = softmax(self.failure.scores(evidence.distances)) if self.failure else [1.0]
+            probability, completed = probability * max(outcomes), float(outcomes[0] >= 0.5)
+        known = 1.0
+        if naming:
+            excess = how_named(detections[naming.category]) / naming.limit - 1
+            known = float(sigmoid(excess / _NAMED_SOFTNESS))
+        roles = {variable.role: each for variable, _, each in chosen}
+        return Reading(form.fill(words), probability, roles, attention, completed, known)
+
+    def _completed(self, progress: Progress, distances: Distances) -> float:
+        """By the rule of succession, n examples give no probability above (n + 1) / (n + 2)."""
+        log_odds = progress.log_odds
+        if self.failure:
+            success, failure = self.failure.scores(distances, outcome_cues(progress))
+            log_odds = success - failure if progress.visible else min(success - failure, log_odds)
+        return float((progress.examples * sigmoid(log_odds) + 1) / (progress.examples + 2))
 
     def _fill(
-        self,
-        vocabulary: Vocabulary,
-        form: Form,
-        detections: Mapping[str, Sequence[Detections]],
-        distances: Distances,
+        self, vocabulary: Vocabulary, form: Form, evidence: Evidence, given: Sequence[str] = ()
     ) -> _Filling:
-        """Search for a form's likeliest words. The handled thing comes first, as others need it."""
+        """Score the given words, or find the likeliest. The handled thing comes first."""
         ranks = self.ranks[str(form)]
         beam: list[_Filling] = [{}]
         for place in sorted(range(len(ranks)), key=ranks.__getitem__):
@@ -172,8 +214,11 @@ class Head:
                 taken = [w for at, (w, _) in filling.items() if form.variables[at].category == name]
                 allowed = np.isin(vocabulary.categories[name], form.variables[place].words)
                 allowed[taken] &= form.repeats
-                cues = word_cues(detections[name], taken[0] if taken else None)
-                probabilities = softmax(np.where(allowed, role.scores(distances, cues), -1e9))
+                cues = word_cues(evidence.detections[name], taken[0] if taken else None)
+                scores = role.scores(evidence.distances, cues)
+                probabilities = softmax(np.where(allowed, scores, -1e9))
+                if given:
+                    allowed = np.isin(vocabulary.categories[name], [given[place]])
                 for word in np.flatnonzero(allowed):
                     longer.append({**filling, place: (int(word), float(probabilities[word]))})
             beam = sorted(longer, key=_probability, reverse=True)[:_BEAM]

@@ -26,10 +26,8 @@ from compgen_ros.families.fewshot.export import export_encoder
 from compgen_ros.families.fewshot.features import ActionFeatures, Example
 from compgen_ros.families.fewshot.fitting import TrainingSet
 from compgen_ros.families.fewshot.model import FewshotModel
-from compgen_ros.families.fewshot.novelty import Novelty
-from compgen_ros.families.fewshot.scenes import SAMPLE
 from compgen_ros.families.fewshot.settings import FewshotSettings
-from compgen_ros.families.fewshot.validation import Calibration, assign_folds, try_fold
+from compgen_ros.families.fewshot.validation import Scores, assign_folds, calibrate, try_fold
 from compgen_ros.language.induction import induce
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.model.config import ModelConfig
@@ -40,8 +38,10 @@ from compgen_ros.sources.base import Source
 from compgen_ros.training.cache import Clip, ClipCache
 from compgen_ros.training.taught import taught_actions
 
-_FEATURES_VERSION = 1
+_FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
+_SAMPLE = 60
+"""Actions, at most, from which the embedder is fitted."""
 _MOST_EMBEDDINGS = 600
 _NEXT_ACTION = 5.0
 """An action that starts within this many seconds of another's end follows it directly."""
@@ -76,8 +76,9 @@ class FewshotLearner(Learner):
         self.cache = ClipCache(folder, config.stream, key, self._extract)
         self._taught: list[tuple[Source, Clip]] = []
         self._model: FewshotModel | None = None
-        self._score = Proportion(0, 0)
-        self._sampled = 0
+        self.scores = Scores.of([])
+        """Of the latest fit, in cross-validation."""
+        self._fitted: tuple[list[bytes], Embedder] | None = None
         self._embeddings: dict[bytes, Embedding] = {}
 
     @property
@@ -104,28 +105,23 @@ class FewshotLearner(Learner):
                 "the labels' times those of the recordings?"
             )
         old = self._base_config.vocabulary if self._base_config else None
-        forms = vocabulary or induce(sentences, old)
-        embedder = self._model.embedder if self._model else None
-        sampled = min(len(examples), SAMPLE)
-        if embedder is None or sampled > 1.5 * self._sampled:
-            embedder = Embedder.fit([example.features for example in examples], self._seed)
-            self._sampled, self._embeddings = sampled, {}
+
+        def forms(sentences: list[str]) -> Vocabulary:
+            return vocabulary or induce(sentences, old)
+
+        embedder = self._embedder([example.features for example in examples])
         embeddings = [
             self._embed(embedder, example.features)
             for example in tqdm(examples, 'comparing', unit='action', disable=not progress)
         ]
-        data = TrainingSet(forms, examples, embeddings)
-        assigned = assign_folds(data, max(folds, 1), self._seed)
+        data, whole = TrainingSet(embedder, examples, embeddings), forms(sentences)
+        assigned = assign_folds(examples, whole, max(folds, 1), self._seed)
         rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
-        trials = [trial for fold in rounds for trial in try_fold(data, assigned == fold)]
-        calibration = Calibration.fit(trials) if trials else Calibration()
-        head, novelty = data.fit(np.arange(len(examples))), Novelty.fit(embeddings)
-        self._model = FewshotModel(
-            embedder, data.joints, data.descriptors, head, novelty, calibration
-        )
-        self.config, self.examples = dataclasses.replace(self.config, vocabulary=forms), examples
-        self._taught, self._score = taught, Proportion.of([trial.right for trial in trials])
-        return self._score
+        trials = [trial for fold in rounds for trial in try_fold(data, assigned, fold, forms)]
+        self._model = data.fit(np.arange(len(examples)), whole, calibrate(trials))
+        self.config, self.examples = dataclasses.replace(self.config, vocabulary=whole), examples
+        self._taught, self.scores = taught, Scores.of_trials(trials)
+        return self.scores.whole
 
     def predict(
         self, source: Source, span: Span, instruction: str = ''
@@ -135,9 +131,9 @@ class FewshotLearner(Learner):
             reason = self.cache.fault(source, span) or 'The recording could not be read here.'
             return Action(0, 0, outcome=UNKNOWN, reason=reason), []
         embedding = self._embed(self._model.embedder, self._features(clip))
-        answer = self._model.answer(self.config.vocabulary, embedding)
+        answer = self._model.answer(self.config.vocabulary, embedding, instruction)
         first, last = answer.boxes(*self.config.stream.inputs.size)
-        return answer.prediction, [(span.start, first), (span.end, last)]
+        return answer.action(self._model.calibration), [(span.start, first), (span.end, last)]
 
     def save(
         self, folder: Path, record: Mapping[str, object] | None = None, summary: str = ''
@@ -145,13 +141,13 @@ class FewshotLearner(Learner):
         assert self._model is not None, 'fit comes first'
         whole = {
             'examples': len(self.examples),
-            'cross_validation': vars(self._score),
+            'cross_validation': self.scores.to_json(),
             **(record or {}),
             'sentences': count_sentences(self.sentences),
             'taught': taught_actions(((s, clip.label) for s, clip in self._taught), self._base),
         }
         config = dataclasses.replace(self.config, view=self._fixed_view())
-        summary = summary or f'Right in cross-validation: {self._score}.'
+        summary = summary or f'In cross-validation:\n{self.scores}'
         with writing(folder, config, summary, whole) as staging:
             shutil.copyfile(self.cache.folder / ENCODER_FILE, staging / ENCODER_FILE)
             storage.save(staging, self._model, self.examples)
@@ -160,7 +156,7 @@ class FewshotLearner(Learner):
         collector = Collector(self._encoder, self._settings, self.config.stream)
         for frame in frames:
             collector.add(frame)
-        return {**collector.features().arrays(), 'thumbnails': collector.thumbnails()}
+        return {**collector.features(to_learn=True).arrays(), 'thumbnails': collector.thumbnails()}
 
     def _features(self, clip: Clip) -> ActionFeatures:
         return ActionFeatures.from_arrays(clip.load, len(self.config.stream.inputs.cameras) or 1)
@@ -185,8 +181,17 @@ class FewshotLearner(Learner):
             examples[features.digest()], before = example, (source, label)
         return list(examples.values())
 
+    def _embedder(self, actions: Sequence[ActionFeatures]) -> Embedder:
+        """It depends on these actions alone, and on a sample that one more seldom changes."""
+        by_digest = {action.digest(): action for action in actions}
+        sample = sorted(by_digest)[:_SAMPLE]
+        if self._fitted is None or self._fitted[0] != sample:
+            self._fitted = sample, Embedder.fit([by_digest[key] for key in sample], self._seed)
+            self._embeddings = {}
+        return self._fitted[1]
+
     def _embed(self, embedder: Embedder, features: ActionFeatures) -> Embedding:
-        key = features.digest()
+        key = features.digest() + bytes([len(features.cameras[0].early)])
         embedding = self._embeddings.get(key) or embedder.embed(features)
         if len(self._embeddings) < _MOST_EMBEDDINGS:
             self._embeddings[key] = embedding

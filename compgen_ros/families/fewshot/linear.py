@@ -149,11 +149,16 @@ def _maximise_evidence(stack: np.ndarray, targets: np.ndarray) -> tuple[np.ndarr
 
 
 def fit_logit(
-    cues: np.ndarray, allowed: np.ndarray, chosen: np.ndarray, prior: np.ndarray, spread: np.ndarray
+    cues: np.ndarray,
+    allowed: np.ndarray,
+    chosen: np.ndarray,
+    prior: np.ndarray,
+    spread: np.ndarray,
+    least: np.ndarray | float = -np.inf,
 ) -> np.ndarray:
     """Weights for choosing among alternatives by their cues, (choices, alternatives, cues).
 
-    This is a conditional logit. Each weight has a normal prior.
+    This is a conditional logit. Each weight has a normal prior, and may have a lower bound.
     """
     from scipy.optimize import minimize
 
@@ -166,5 +171,6 @@ def fit_logit(
         value = away @ away / 2 - np.log(probabilities[rows, chosen]).sum()
         return value, expected - cues[rows, chosen].sum(0) + away
 
-    start = np.zeros(len(prior))
-    return minimize(loss, start, jac=True, method='L-BFGS-B', options={'ftol': 1e-6}).x * spread
+    start, bounds = np.zeros(len(prior)), [(low, None) for low in least / spread]
+    found = minimize(loss, start, jac=True, method='L-BFGS-B', bounds=bounds, tol=1e-6)
+    return found.x * spread

@@ -1,55 +1,94 @@
-"""Tells an action that is unlike every example."""
+"""Tells an action that is unlike every example, by the patches that changed most in it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from compgen_ros.families.fewshot.embedding import Embedding
-from compgen_ros.families.fewshot.linear import unit
+from compgen_ros.families.fewshot.features import quantise, spread
+from compgen_ros.families.fewshot.linear import sigmoid, unit
 
 _ASKED, _KEPT = 8, 32
 """Of the patches that changed most in each of two frames: those looked up, and those remembered."""
-_MOST_EXAMPLES = 400
+_MOST_CHANGES, _MOST_STARTS, _MOST_TRIED = 400, 80, 40
+"""Examples: whose changes are kept, whose first frames are, and from which the limits are set."""
+_LEAST_USUAL, _MARGIN = 0.2, 1.4
+_SOFTNESS = 0.07
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """Remembers what changed in the examples, as the encoder saw it."""
+    """Remembers what changed in the examples, and how their scenes began.
 
-    patches: tuple[np.ndarray, ...]
-    """For each camera, int8 (patches, channels)."""
-    limit: float
+    A success must look familiar at both ends. A failure may end anyhow, so only its start counts.
+    """
+
+    changes: tuple[np.ndarray, ...]
+    """For each camera, int8 (examples, patches, channels)."""
+    starts: tuple[np.ndarray, ...]
+    """Likewise, with every patch of some first frames."""
+    limits: tuple[float, ...]
+    """The cosine distances at which the start and the whole are as likely new as not."""
+    whitened: bool = True
+    """False in format 1, whose patches are as the encoder gave them, and whose limit is sharp."""
 
     @classmethod
-    def fit(cls, embeddings: Sequence[Embedding]) -> Novelty:
-        """The limit lies well above what the examples score against one another."""
-        embeddings = embeddings[:: 1 + len(embeddings) // _MOST_EXAMPLES]
+    def fit(cls, embeddings: Sequence[Embedding], sentences: Mapping[int, str]) -> Novelty:
+        """The limits lie above what an example scores when another has its sentence."""
+        changed, started = spread(sentences, _MOST_CHANGES), spread(sentences, _MOST_STARTS)
         cameras = range(len(embeddings[0].scenes))
-        banks = [np.vstack([_changed(p, c, _KEPT)[0] for p in embeddings]) for c in cameras]
-        owners = np.arange(len(banks[0])) // (len(banks[0]) // len(embeddings))
-        vectors = list(map(unit, banks))
-        scores = [_score(each, vectors, owners != number) for number, each in enumerate(embeddings)]
-        return cls(tuple(banks), 1.8 * float(np.quantile(scores, 0.9)))
+        changes = ([_changed(embeddings[row], c, _KEPT)[0] for row in changed] for c in cameras)
+        starts = ([embeddings[row].scenes[c].appearance[0] for row in started] for c in cameras)
+        banks = (tuple(quantise(np.array(each)) for each in bank) for bank in (changes, starts))
+        memory, counts = cls(*banks, ()), Counter(sentences.values())  # type: ignore[call-arg]
+        repeated = {row: said for row, said in sentences.items() if counts[said] > 1}
+        distances = [
+            memory._distances(
+                embeddings[row], np.not_equal(changed, row), np.not_equal(started, row)
+            )
+            for row in spread(repeated, _MOST_TRIED)
+        ]
+        usual, large = np.quantile(distances or [(0, 0)], [0.5, 0.9], axis=0)
+        limits = np.maximum(_MARGIN * np.maximum(usual, _LEAST_USUAL), _MARGIN**0.5 * large)
+        return cls(memory.changes, memory.starts, tuple(map(float, limits)))
 
-    def score(self, embedding: Embedding) -> float:
-        """Over 1 if the action is unlike every example."""
-        return _score(embedding, list(map(unit, self.patches)), slice(None)) / self.limit
+    def familiarity(self, embedding: Embedding, allowance: float = 1) -> tuple[float, float]:
+        """The probabilities that the start, and that the whole action, are of a taught kind."""
+        excess = self._distances(embedding) / (allowance * np.array(self.limits)) - 1
+        start, whole = sigmoid(-excess / _SOFTNESS) if self.whitened else excess <= 0
+        return float(start), float(whole)
+
+    def _distances(
+        self,
+        embedding: Embedding,
+        changed: np.ndarray | slice = slice(None),
+        started: np.ndarray | slice = slice(None),
+    ) -> np.ndarray:
+        distances = []
+        for camera, (changes, starts) in enumerate(self._banks):
+            patches, weights = _changed(embedding, camera, _ASKED, self.whitened)
+            patches = unit(patches)
+            nearest = np.tensordot(changes, patches, (2, 1))[changed].max((0, 1))
+            before = np.tensordot(starts, patches[:_ASKED], (2, 1))[started].max((0, 1), initial=0)
+            start = np.average(np.maximum(nearest[:_ASKED], before), weights=weights[:_ASKED])
+            distances.append([1 - start, 1 - np.average(nearest, weights=weights)])
+        return np.mean(distances, 0)
+
+    @cached_property
+    def _banks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(unit(a), unit(b)) for a, b in zip(self.changes, self.starts, strict=True)]
 
 
-def _changed(embedding: Embedding, camera: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    cues, ends = embedding.scenes[camera].cues, embedding.features.cameras[camera].ends
-    change = cues[..., 3] * cues[..., 2]
-    most = np.arange(2)[:, None], np.argsort(-change)[:, :count]
-    return np.vstack(list(ends.reshape(2, -1, ends.shape[-1])[most])), change[most].ravel()
-
-
-def _score(embedding: Embedding, banks: Sequence[np.ndarray], among: np.ndarray | slice) -> float:
-    scores = []
-    for camera, bank in enumerate(banks):
-        patches, weights = _changed(embedding, camera, _ASKED)
-        unlike = 1 - (unit(patches) @ bank.T)[:, among].max(1)
-        scores.append(np.average(unlike, weights=weights + 1e-9))
-    return float(np.mean(scores)) + 1e-3
+def _changed(
+    embedding: Embedding, camera: int, count: int, whitened: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the first frame and then those of the last, with how much each changed."""
+    scene, ends = embedding.scenes[camera], embedding.features.cameras[camera].ends
+    patches = scene.appearance if whitened else ends.reshape(2, -1, ends.shape[-1])
+    most = np.arange(2)[:, None], np.argsort(-scene.change)[:, :count]
+    return np.vstack(list(patches[most])), scene.change[most].ravel() + 1e-9

@@ -10,8 +10,8 @@ import joblib
 
 from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.core.proportions import Proportion
 from compgen_ros.families.fewshot.learner import FewshotLearner
+from compgen_ros.families.fewshot.validation import Scores
 from compgen_ros.sources.base import Source
 from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.run import TrainingRun
@@ -35,20 +35,15 @@ def train(run: TrainingRun) -> None:
     _log.info('Loading the encoder.')
     learner = FewshotLearner(run.config, cache, job.start_from, threads, job.seed)
     learner.cache.clips(run.training + run.validation, 'encoding')
-    score = learner.fit(labels, run.config.vocabulary, _FOLDS, progress=True)
-    record, summary = job.record(), f'Right in {_FOLDS}-fold cross-validation: {score}.'
+    learner.fit(labels, run.config.vocabulary if job.vocabulary else None, _FOLDS, progress=True)
+    record, summary = job.record(), f'In {_FOLDS}-fold cross-validation:\n{learner.scores}'
     if checks:
-        score = Proportion.of([_is_right(learner, *check) for check in checks])
-        record['validation'] = vars(score)
-        summary += f' Right in the validation recordings: {score}.'
+        scores = Scores.of([(label, learner.predict(source, label)[0]) for source, label in checks])
+        record['validation'] = scores.to_json()
+        summary += f'\n\nIn the validation recordings:\n{scores}'
     learner.save(job.out, record, summary)
     _log.info('%s\nThe model is in %s.', summary, job.out)
 
 
 def _pairs(recordings: Sequence[AnnotatedSource]) -> list[tuple[Source, Action]]:
     return [(each.source, label) for each in recordings for label in each.annotations]
-
-
-def _is_right(learner: FewshotLearner, source: Source, label: Action) -> bool:
-    said, _ = learner.predict(source, label)
-    return (said.description, said.outcome) == (label.description, label.outcome)

@@ -16,8 +16,6 @@ from compgen_ros.families.fewshot.linear import Pca, ramp, softmax, unit
 _COMPONENTS = 192
 _COARSE = 64
 _CLUSTERS = 256
-SAMPLE = 60
-"""Actions, at most, from which the patch space is fitted."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,20 @@ class Scene:
     """Several measures of how the patch changed."""
     descriptors: dict[str, np.ndarray]
     """Vectors that describe the whole action."""
+    early: np.ndarray
+    """The `appearance` of the frame a third of the way in, if that was encoded."""
+
+    @property
+    def stages(self) -> np.ndarray:
+        """The `appearance` of the first frame, the early one or else the first, and the last."""
+        first, last = self.appearance
+        return np.stack([first, self.early[0] if len(self.early) else first, last])
+
+    @property
+    def change(self) -> np.ndarray:
+        """How unlike its surroundings in the other frame a patch is, in features and in colour."""
+        recoloured, unlike_nearby = self.cues[..., 2], self.cues[..., 3]
+        return recoloured * unlike_nearby
 
 
 @functools.cache
@@ -70,9 +82,8 @@ class PatchSpace:
         """Needs no labels."""
         from sklearn.cluster import KMeans
 
-        views = [views[i] for i in rng.permutation(len(views))[:SAMPLE]]
         patches = [unit(_flat(view.ends)) for view in views]
-        colours = [view.colours.astype(np.float32) for view in views]
+        colours = [view.colours[:2].astype(np.float32) for view in views]
         features = Pca.fit(np.vstack([each for pair in patches for each in pair]), _COMPONENTS)
         palette = Pca.fit(np.vstack([each for pair in colours for each in pair]), 24)
         looks: list[np.ndarray] = []
@@ -99,11 +110,12 @@ class PatchSpace:
     def scene(self, view: CameraFeatures) -> Scene:
         """Compare an action's frames with one another."""
         grid = view.ends.shape[1], view.ends.shape[2]
-        coordinates, colours = (
-            self.features.project(unit(_flat(view.ends))),
-            view.colours.astype(np.float32),
+        coordinates = self.features.project(unit(_flat(np.concatenate([view.ends, view.early]))))
+        colours = view.colours.astype(np.float32)
+        appearance, early = np.split(
+            _appearance(self.features, self.colours, coordinates, colours), [2]
         )
-        appearance = _appearance(self.features, self.colours, coordinates, colours)
+        coordinates, colours = coordinates[:2], colours[:2]
         changes = _changes(coordinates, colours, grid)
         change = changes[..., 0]
         similarity = appearance @ self.clusters.T
@@ -118,7 +130,7 @@ class PatchSpace:
         )
         descriptors['present'] = similarity.max((0, 1))
         descriptors['came and went'] = similarity[1].max(0) - similarity[0].max(0)
-        return Scene(grid, appearance, arm, moved, cues, descriptors)
+        return Scene(grid, appearance, arm, moved, cues, descriptors, early)
 
     def _describe(
         self,

@@ -1,0 +1,107 @@
+"""From the evidence about an action to its outcome, and the probability that this is right."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
+from compgen_ros.core.frames import Box
+from compgen_ros.families.fewshot.head import Reading
+from compgen_ros.families.fewshot.linear import fit_logit, sigmoid
+
+_TOLD = 20
+"""Being the instruction multiplies a sentence's odds by this."""
+_NEW_START = 'The scene, or what was handled in it, is unlike anything taught.'
+_NEW_ACTION = 'What changed is unlike anything taught.'
+_NEW_THING = 'What was moved looks like none of the things that were taught.'
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: a straight line from the head's log odds to those of a right sentence."""
+
+    slope: float = 0.5
+    offset: float = 0.0
+
+    @classmethod
+    def fit(cls, probabilities: Sequence[float], right: Sequence[bool]) -> Calibration:
+        """With few trials, it stays near the cautious default."""
+        cues = np.zeros((len(right), 2, 2))
+        cues[:, 1, 0], cues[:, 1, 1] = list(map(_log_odds, probabilities)), 1
+        either, prior = np.ones((len(right), 2), bool), np.array([cls.slope, cls.offset])
+        slope, offset = fit_logit(cues, either, np.array(right, int), prior, np.array([0.4, 1]))
+        return cls(max(float(slope), 0.1), float(offset))
+
+    def confidence(self, probability: float) -> float:
+        """The probability that the likeliest sentence is right."""
+        return float(sigmoid(self.slope * _log_odds(probability) + self.offset))
+
+    def agreement(self, probability: float) -> float:
+        """The probability that the robot attempted what it was told, and not something else."""
+        return float(sigmoid(self.slope * (_log_odds(probability) + np.log(_TOLD))))
+
+
+def _log_odds(probability: float) -> float:
+    return float(np.log((probability + 1e-4) / (1 - probability + 1e-3)))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All that a model finds in an action."""
+
+    guess: Reading
+    instruction: str
+    told: Reading | None
+    """The reading of the instruction, if there is one that was taught."""
+    familiar_start: float
+    familiar: float
+    """The probabilities that its start, and that all of it, are of a kind that was taught."""
+    grid: tuple[int, int]
+
+    @property
+    def unknown(self) -> str:
+        """Why its likeliest sentence cannot be trusted, if it cannot."""
+        return self._objection(self.guess.completed >= 0.5, self.guess.known_thing)
+
+    def action(self, calibration: Calibration) -> Action:
+        """As `Captioner.predict` gives it."""
+        guess, told = self.guess, self.told
+        said = Action(0, 0, guess.sentence, slot_confidences=guess.roles)
+        if self.instruction and told is None:
+            reason = f'The model was never taught "{self.instruction}".'
+            return said.replace(outcome=UNKNOWN, confidence=0.0, reason=reason)
+        right, success = calibration.confidence(guess.probability), 0.0
+        if told:
+            agreement = calibration.agreement(told.probability * told.known_thing)
+            success = agreement * told.completed * self.familiar
+        if guess.sentence == NOTHING and success < 0.5:
+            confidence, reason = right * self.familiar, self.unknown
+        elif told:
+            said = said.replace(outcome=SUCCEEDED if success >= 0.5 else FAILED)
+            confidence = success if success >= 0.5 else (1 - success) * self.familiar_start
+            reason = self._objection(agreement * told.completed >= 0.5)
+        else:
+            success = right * guess.completed * guess.known_thing * self.familiar
+            failure = right * (1 - guess.completed) * self.familiar_start
+            said = said.replace(outcome=SUCCEEDED if guess.completed >= 0.5 else FAILED)
+            confidence, reason = failure if said.failed else success, self.unknown
+        said = said.replace(confidence=confidence, success_probability=success)
+        return said.replace(outcome=UNKNOWN, reason=reason) if reason else said
+
+    def boxes(self, width: int, height: int) -> list[Box]:
+        """Around the patches that count most, in the first frame and the last, at any size."""
+        boxes, down, across = [], height / self.grid[0], width / self.grid[1]
+        for weights in self.guess.attention.reshape(2, *self.grid):
+            rows, columns = np.nonzero(weights >= 0.4 * weights.max())
+            left, right = columns.min() * across, (columns.max() + 1) * across
+            top, bottom = rows.min() * down, (rows.max() + 1) * down
+            boxes.append(Box(round(left), round(top), round(right), round(bottom)))
+        return boxes
+
+    def _objection(self, completed: bool, known_thing: float = 1) -> str:
+        if not completed:
+            return _NEW_START if self.familiar_start < 0.5 else ''
+        return _NEW_ACTION if self.familiar < 0.5 else _NEW_THING if known_thing < 0.5 else ''
