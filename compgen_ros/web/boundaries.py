@@ -40,7 +40,7 @@ class Boundaries:
         """The cached ones, if there are any."""
         with contextlib.suppress(OSError, ValueError, TypeError, CompgenError):
             account, detection, forest, basis, cuts = json.loads(_file(project).read_bytes())
-            segments = {n: [Segment(*span, 0) for span in spans] for n, spans in cuts}
+            segments = {n: [Segment(a, b, 0) for a, b in spans] for n, spans in cuts}
             detection = Detection(**detection, boundaries=bytes.fromhex(forest))
             return cls(account, detection, frozenset(map(tuple, basis)), segments)
         return cls()

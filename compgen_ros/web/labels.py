@@ -8,7 +8,7 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,10 @@ class Labels:
         self.lost: list[Action] = []
         """Labels that other programs have changed or removed, until they are back or dismissed."""
         self.changes = 0
+        self.rows: list[Action] = []
         self._backups: list[str] = []
+        self._seen: tuple[int, ...] = ()
+        self._contents = b''
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             LabelTable(path, sources, new=True).save([])
@@ -142,13 +145,15 @@ class Labels:
 
     def from_json(self, rows: object) -> list[Action]:
         """Undo `to_json` for a list of rows, as the file would give them back."""
-        return [self._parse(row) for row in validate(list[dict[str, Any]], rows, 'The rows')]
+        given = validate(list[dict[str, Any]], rows, 'The rows are wrong')
+        sent = [{name: row[name] for name in _SENT if name in row} for row in given]
+        numbers = (row.get('recording', -1) for row in given)
+        return list(map(self._checked, validate(list[Action], sent, 'A row is wrong'), numbers))
 
-    def _parse(self, values: Mapping[str, Any]) -> Action:
-        if (number := values.get('recording')) not in range(len(self._sources)):
+    def _checked(self, row: Action, number: int) -> Action:
+        if number not in range(len(self._sources)):
             raise CompgenError(f'There is no recording {number}.')
         source = self._sources[int(number)]
-        row = validate(Action, {k: values[k] for k in _SENT if k in values}, 'A row is wrong')
         if not -math.inf < round(row.start, 4) < round(row.end, 4) < math.inf:
             raise CompgenError('An action must end after it starts.')
         if row.outcome not in OUTCOMES:

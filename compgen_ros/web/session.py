@@ -134,6 +134,21 @@ class Session(contextlib.AbstractContextManager['Session']):
             pairs = overlapping(self.labels.lost, self.labels.rows)
             return list({row.row: row for _, row in pairs}.values()), self.labels.lost
 
+    def snapshot(self) -> Snapshot:
+        """What there is to learn from and to propose for."""
+        labels: dict[Place, Action] = {}
+        unlabelled: dict[int, list[Times]] = {}
+        for number in (*range(self._view, len(self.recordings)), *range(self._view)):
+            unlabelled[number] = []
+            for each in filter(is_action, self.recordings[number].actions):
+                if (each.replace(source='') if self.project.trust_model_labels else each).is_label:
+                    labels[self._place(each)] = each
+                else:
+                    unlabelled[number].append((each.start, each.end))
+        labels, detection = dict(sorted(labels.items())), self._boundaries.detection
+        changes = self.labels.changes
+        return Snapshot(labels, unlabelled, detection, self._withdrawn, self._insisted, changes)
+
     def on_scan(self, news: Progress | Boundaries | Stopped) -> None:
         """Take a report of the process that reads the recordings."""
         with self._lock:
@@ -185,19 +200,7 @@ class Session(contextlib.AbstractContextManager['Session']):
         self._instruct()
 
     def _instruct(self) -> None:
-        trust, labels = self.project.trust_model_labels, {}
-        unlabelled: dict[int, list[Times]] = {}
-        for number in (*range(self._view, len(self.recordings)), *range(self._view)):
-            unlabelled[number] = []
-            for each in filter(is_action, self.recordings[number].actions):
-                if (each.replace(source='') if trust else each).is_label:
-                    labels[self._place(each)] = each
-                else:
-                    unlabelled[number].append((each.start, each.end))
-        changes = self._withdrawn, self._insisted, self.labels.changes
-        snapshot = Snapshot(
-            dict(sorted(labels.items())), unlabelled, self._boundaries.detection, *changes
-        )
+        snapshot = self.snapshot()
         for worker in self._workers:
             worker.send(snapshot)
 

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from block_bags import ORIGIN, write_bag
 from footage import write_dataset
@@ -12,14 +13,18 @@ from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import Mounting
 from compgen_ros.core.spans import Segment
+from compgen_ros.evaluation.video import write_h264
+from compgen_ros.model.config import model_folder
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.training.job import Job
 from compgen_ros.web import exports
 from compgen_ros.web.labels import Labels
+from compgen_ros.web.model_folder import ModelFolder
 from compgen_ros.web.playback import Playback
 from compgen_ros.web.project import Project
 from compgen_ros.web.recording import uncovered
 from compgen_ros.web.server import ConflictError
+from compgen_ros.web.session import Session
 
 
 @pytest.fixture(scope='module')
@@ -121,6 +126,30 @@ def test_a_row_that_makes_no_sense_is_refused(labels, change):
 def test_what_rows_leave_of_a_segment_is_still_an_action(rows, left):
     found = [Segment(0, 4, 0), Segment(4, 8, 0)]
     assert list(uncovered(found, [Action(*row) for row in rows])) == left
+
+
+@pytest.mark.parametrize('trust', [False, True])
+def test_guesses_teach_only_if_trusted_and_only_the_page_takes_labels_back(source, tmp_path, trust):
+    rows = ['start,end,sentence,source', '1,2,a,', '3,4,b,accepted', '5,6,c,model-labelled']
+    (path := tmp_path / 'labels.csv').write_text('\n'.join(rows))
+    session = Session(Project(Job((), tmp_path), [source], path, None, tmp_path, trust))
+    assert [each.description for each in session.snapshot().labels.values()] == [*'abc'][
+        : 2 + trust
+    ]
+    path.write_text('\n'.join(rows[:2]))
+    session.edit(session.labels.rows[:1], [])
+    assert session.snapshot().withdrawn == {(0, 1, 2)}
+
+
+def test_videos_are_cut_without_a_model_that_needs_joints_and_get_their_own_command(tmp_path):
+    write_h264(video := tmp_path / 'a.mp4', [np.zeros((48, 64, 3), np.uint8)] * 9, (64, 48), 10)
+    [source] = open_sources([video])
+    project = Project(
+        Job((video,), tmp_path), [source], tmp_path / 'l.csv', model_folder('shipped')
+    )
+    assert project.stream(source).detection.whole_up_to == 30
+    (tmp_path / 'model.yaml').touch()
+    assert ModelFolder(project).command() == f'compgen-ros caption {video} --model {tmp_path}'
 
 
 @pytest.mark.parametrize('ahead', [0, 500])

@@ -46,11 +46,12 @@ def start(days, out):
         project = Project(Job((), out), [days[1][day]], folder / 'labels.csv', cache=folder)
         trainer = Trainer(project, sent.append)
 
-        def work(labels, **more):
-            while trainer.step(Snapshot(labels, {0: []}, **more)):
+        def work(labels, unlabelled=(), **more):
+            while trainer.step(Snapshot(labels, {0: unlabelled}, **more)):
                 pass
             status = [each for each in sent if isinstance(each, Status)][-1]
             assert not status.problem
+            work.proposals = [each for each in sent if isinstance(each, dict)][-1:]
             return status
 
         return work
@@ -90,6 +91,15 @@ def test_a_model_keeps_its_boundaries_and_holds_no_undone_label(start, out):
     assert (examples(out), ModelConfig.load(out).stream.detection) == (2, detection)
     assert not work(labels(0), withdrawn=frozenset(labels(1, 2)), changes=2).command
     assert not (out / 'model.yaml').exists()
+
+
+def test_the_same_labels_give_the_same_proposals_after_a_restart(start):
+    rest = [place[1:] for place in labels(3)]
+    running, restarted = start(), start()
+    running(labels(0, 1), rest)
+    running(labels(0, 1, 2), rest, changes=1)
+    restarted(labels(0, 1, 2), rest)
+    assert running.proposals == restarted.proposals != []
 
 
 def test_learning_goes_on_after_a_failed_save(start, out):

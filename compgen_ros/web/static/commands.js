@@ -85,7 +85,7 @@ const GROUPS = {
     split: ['S', 'Split at the playhead', edits.split, edits.splittable],
     merge: ['M', 'Merge with the next action', () => edits.merge(selected()), () => selected() && edits.neighbour(selected(), 1)],
     add: ['A', 'Add an action at the playhead', edits.add, edits.gap],
-    remove: ['Del Backspace', 'Delete the action', () => edits.remove(selected()), selected],
+    remove: ['Del Backspace', 'Delete the action', () => (dropDraft(), edits.remove(selected())), selected],
   },
   Find: {
     up: ['↑', 'The previous action in the list', moveBy(-1)],
@@ -174,7 +174,7 @@ export function setUpCommands() {
   for (const button of buttons) {
     const [keys, purpose] = COMMANDS[button.dataset.command];
     button.replaceChildren(button.textContent || ' ', el('kbd', {}, keys.split(' ')[0]));
-    Object.assign(button, { title: purpose, onclick: () => run(button.dataset.command) });
+    Object.assign(button, { title: `${purpose} (${keys.split(' ')[0]})`, onclick: () => run(button.dataset.command) });
   }
   const line = ([keys, purpose]) => el('div.row', {}, el('span.grow', {}, purpose), el('kbd', {}, keys.split(' ')[0]));
   $('keys').append(...Object.entries(GROUPS).map(([title, commands]) =>

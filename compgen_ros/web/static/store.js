@@ -132,10 +132,10 @@ export function derive(own = false) {
   store.drafts.forEach((draft, i) => {
     if (!own && savedAround(draft) !== before[i]) Object.assign(draft, { outdated: true, warned: false });
   });
-  const held = store.selected;
-  if (held && savedAround(held) !== basis) {
-    hold(closest(held) ?? (draftOf(held) ? described({ row: spanOf(held), saved: false }) : null));
-  }
+  // An action with a draft stays, even if it is deleted elsewhere or no longer found.
+  const orphans = store.drafts.filter((draft) => !latest.some((action) => action.kind !== 'deleted' && same(draft, action)));
+  latest = [...latest, ...orphans.map((draft) => described({ row: spanOf(draft), saved: false }))].sort(byTime);
+  if (store.selected && savedAround(store.selected) !== basis) hold(closest(store.selected));
   arrange();
 }
 
