@@ -17,6 +17,7 @@ from compgen_ros.pipeline import Model, Pipeline
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sources.ros_observations import CameraReader, joint_observation
 from compgen_ros.workflows.annotate import annotate
+from compgen_ros.workflows.audit import audit
 from compgen_ros.workflows.batch import captioning
 from compgen_ros.workflows.evaluate import evaluate
 from compgen_ros.workflows.judge import judge
@@ -31,6 +32,7 @@ __all__ = [
     'CompgenError',
     'Model',
     'annotate',
+    'audit',
     'caption_bag',
     'evaluate',
     'judge',

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from compgen_ros.cli import (
     annotate,
+    audit,
     bench,
     caption,
     check_sim,
@@ -49,6 +50,7 @@ VERBS: dict[str, tuple[Verb, str]] = {
     'train': (train, 'train a model on labelled recordings'),
     'eval': (eval, 'score a model on labelled recordings'),
     'judge': (judge, 'judge attempts against their instructions, and give success rates'),
+    'audit': (audit, 'rank labels by how much a model that has not seen them disagrees'),
     'annotate': (annotate, 'write a copy of a LeRobot dataset with subtasks'),
     'explain': (explain, 'draw which pixels spoke for each word of a caption'),
     'study': (study, "generate, train and score a grid of conditions, as in the paper's Table 1"),
