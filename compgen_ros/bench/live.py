@@ -60,7 +60,7 @@ class Player(Node):
             message_class(messages.JOINT_STATE), 'joint_states', 100
         )
         self._camera = self.create_publisher(message_class(messages.IMAGE), 'camera/image_raw', 30)
-        self._arrivals: list[tuple[float, bytes]] = []
+        self._arrivals: list[tuple[float, Any]] = []
         self.create_subscription(
             message_class(messages.DIAGNOSTICS),
             'caption_info',
