@@ -6,16 +6,15 @@ import contextlib
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import psutil
 from rclpy.node import Node
 
-from compgen_ros.core.action import SUCCEEDED, Action
+from compgen_ros.core.action import SUCCEEDED
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.notices import Notices
@@ -28,10 +27,9 @@ from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sim.world import Tick
 from compgen_ros.sources import messages
 from compgen_ros.sources.action_messages import read_actions
-from compgen_ros.sources.ros_observations import CameraReader, joint_observation
+from compgen_ros.sources.ros_observations import image_observation, joint_observation
 
 _PATIENCE = 60.0
-_STILL_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,14 @@ class Timings:
     cpu_per_action: float
     guesses: Proportion
     """Of the successes, those whose likeliest sentence was the simulator's."""
+
+
+def serialised(ticks: Iterable[Tick], names: Sequence[str]) -> Iterator[tuple[float, str, bytes]]:
+    """The time, the type and the bytes of each message."""
+    for tick in ticks:
+        yield tick.time, messages.JOINT_STATE, messages.joint_state(tick.time, names, tick.joints)
+        if tick.image is not None:
+            yield tick.time, messages.IMAGE, messages.image(tick.time, tick.image)
 
 
 class Player(Node):
@@ -80,69 +86,46 @@ class Player(Node):
             self._wait_until(time.perf_counter() + 1)
             yield psutil.Process(process.pid), found
 
+    def send(self, ticks: Iterable[Tick]) -> dict[float, float]:
+        """Publish in real time. Give the moment at which each tick began to go out, by its time."""
+        sent: dict[float, float] = {}
+        origin = None
+        for stamp, kind, data in serialised(ticks, self._names):
+            origin = time.perf_counter() - stamp if origin is None else origin
+            self._wait_until(origin + stamp)
+            sent.setdefault(stamp, time.perf_counter())
+            (self._camera if kind == messages.IMAGE else self._joints).publish(data)
+        return sent
+
     def play(
         self, ticks: Sequence[Tick], settings: StreamSettings, process: psutil.Process
     ) -> Timings:
-        """Send the ticks in real time to a running captioner."""
-        actions, completing = self._find_completions(ticks, settings)
+        """Send the ticks to a running captioner."""
+        completing = list(self._completions(ticks, settings))
         self._arrivals.clear()
-        cpu, sent = _cpu_seconds(process), []
-        origin = time.perf_counter() - ticks[0].time
-        for tick in ticks:
-            state = messages.joint_state(tick.time, self._names, tick.joints)
-            self._wait_until(origin + tick.time)
-            sent.append(time.perf_counter())
-            self._joints.publish(state)
-            if tick.image is not None:
-                self._camera.publish(messages.image(tick.time, tick.image))
-        self._wait_for(lambda: len(self._arrivals) >= len(actions))
-        labels: list[Action] = [tick.label for tick in ticks if tick.label]
+        cpu, sent = cpu_seconds(process), self.send(ticks)
+        self._wait_for(lambda: len(self._arrivals) >= len(completing))
+        labels = [tick.label for tick in ticks if tick.label]
         heard, data = zip(*self._arrivals, strict=True)
         said = [read_actions(messages.deserialise(each, messages.DIAGNOSTICS))[0] for each in data]
-        pairs = match(actions, labels).items()
+        pairs, origin = match(said, labels).items(), sent[ticks[0].time] - ticks[0].time
         successes = [(i, j) for i, j in pairs if labels[j].outcome == SUCCEEDED]
         ends = {i: origin + labels[j].end for i, j in pairs}
         return Timings(
-            [moment - sent[i] for moment, i in zip(heard, completing, strict=False)],
+            [moment - sent[stamp] for moment, stamp in zip(heard, completing, strict=False)],
             [heard[i] - end for i, end in ends.items()],
             [sent[completing[i]] - end for i, end in ends.items()],
-            (_cpu_seconds(process) - cpu) / len(actions),
+            (cpu_seconds(process) - cpu) / len(completing),
             Proportion.of([said[i].guess == labels[j].sentence for i, j in successes]),
         )
 
-    def stand_still(self, tick: Tick, process: psutil.Process) -> float:
-        """The fraction of a core that 640x480 at 30 Hz and joints at 100 Hz take."""
-        assert tick.image is not None
-        scaled = cv2.resize(tick.image, (640, 360))
-        frame = cv2.copyMakeBorder(scaled, 60, 60, 0, 0, cv2.BORDER_REPLICATE)
-        cpu, origin = _cpu_seconds(process), time.perf_counter()
-        for step in range(100 * _STILL_SECONDS):
-            self._wait_until(origin + step / 100)
-            stamp = 1e6 + step / 100
-            self._joints.publish(messages.joint_state(stamp, self._names, tick.joints))
-            if 3 * step % 10 < 3:
-                self._camera.publish(messages.image(stamp, frame))
-        return (_cpu_seconds(process) - cpu) / (time.perf_counter() - origin)
-
-    def _find_completions(
-        self, ticks: Sequence[Tick], settings: StreamSettings
-    ) -> tuple[list[Segment], list[int]]:
-        """The actions, and for each the tick whose messages end it."""
-        stream, actions, indices = SegmentStream(settings, Notices()), [], []
-        camera = CameraReader(Notices(), 0)
-        for i, tick in enumerate(ticks):
-            data = messages.joint_state(tick.time, self._names, tick.joints)
-            state = joint_observation(messages.deserialise(data, messages.JOINT_STATE), 0)
-            events = stream.add(state)
-            if tick.image is not None:
-                data = messages.image(tick.time, tick.image)
-                for image in camera.read(messages.deserialise(data, messages.IMAGE), 0):
-                    events += stream.add(image)
-            for event in events:
-                if isinstance(event, Segment) and not event.dropped:
-                    actions.append(event)
-                    indices.append(i)
-        return actions, indices
+    def _completions(self, ticks: Sequence[Tick], settings: StreamSettings) -> Iterator[float]:
+        """For each action, the time of the tick whose messages end it."""
+        stream = SegmentStream(settings, Notices())
+        for stamp, kind, data in serialised(ticks, self._names):
+            read = image_observation if kind == messages.IMAGE else joint_observation
+            events = stream.add(read(messages.deserialise(data, kind), 0))
+            yield from (stamp for each in events if isinstance(each, Segment) and not each.dropped)
 
     def _wait_until(self, moment: float) -> None:
         while (left := moment - time.perf_counter()) > 0:
@@ -168,5 +151,6 @@ def time_start(threads: int) -> float:
         return time.perf_counter() - started
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
+def cpu_seconds(process: psutil.Process) -> float:
+    """In user and in system mode."""
     return float(sum(process.cpu_times()[:2]))

@@ -6,14 +6,15 @@ import contextlib
 import logging
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
 from compgen_ros.api import CaptionStream, Model
-from compgen_ros.bench.live import Player, time_start
+from compgen_ros.bench.live import Player, cpu_seconds, serialised, time_start
 from compgen_ros.families.registry import PUBLISHED
 from compgen_ros.language.conditions import curriculum
 from compgen_ros.model.config import ModelConfig, model_folder
@@ -29,6 +30,7 @@ from compgen_ros.sources import messages
 _log = logging.getLogger(__name__)
 _BASELINE_RUNS = 5
 _PAPER_MOTIONS = 10
+_STILL_SECONDS = 8
 
 
 def measure(episodes: int, threads: int) -> dict[str, float]:
@@ -48,7 +50,9 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
         _log.info('Playing %.0f s to the shipped model.', ticks[-1].time)
         with player.captioner(folder, threads) as (process, found):
             ours = player.play(ticks, config.stream, process)
-            still = player.stand_still(next(t for t in ticks if t.image is not None), process)
+            before = cpu_seconds(process)
+            player.send(_still(ticks))
+            still = (cpu_seconds(process) - before) / _STILL_SECONDS
             megabytes = process.memory_info().rss / 1e6
         _log.info("Playing the first motions to the paper's architecture.")
         save_model(Path(temporary), published.config, published)
@@ -81,16 +85,20 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
     }
 
 
+def _still(ticks: Sequence[Tick]) -> Iterator[Tick]:
+    """An arm at rest, in 640x480 at 30 Hz and with joints at 100 Hz."""
+    joints, image = next((tick.joints, tick.image) for tick in ticks if tick.image is not None)
+    frame = cv2.copyMakeBorder(cv2.resize(image, (640, 360)), 60, 60, 0, 0, cv2.BORDER_REPLICATE)
+    for step in range(100 * _STILL_SECONDS):
+        yield Tick(1e6 + step / 100, joints, frame if 3 * step % 10 < 3 else None)
+
+
 def _time_without_ros(ticks: Sequence[Tick], names: Sequence[str], threads: int) -> float:
     """CPU seconds per motion, from serialised messages to the caption."""
-    stream, inputs = CaptionStream(Model(threads=threads)), []
-    for tick in ticks:
-        state = messages.joint_state(tick.time, names, tick.joints)
-        inputs.append((stream.add_joints, state, messages.JOINT_STATE))
-        if tick.image is not None:
-            inputs.append((stream.add_image, messages.image(tick.time, tick.image), messages.IMAGE))
+    stream, inputs = CaptionStream(Model(threads=threads)), list(serialised(ticks, names))
+    add = {messages.JOINT_STATE: stream.add_joints, messages.IMAGE: stream.add_image}
     started = time.process_time()
-    captions = sum(len(add(messages.deserialise(data, kind))) for add, data, kind in inputs)
+    captions = sum(len(add[kind](messages.deserialise(data, kind))) for _, kind, data in inputs)
     return (time.process_time() - started) / captions
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import time
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,22 +19,21 @@ from std_srvs.srv import Trigger
 from compgen_ros.core.action import SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import MIN_FRAMES, Box, Frame
-from compgen_ros.core.observations import DoneSignal, GoalStatus, Observation
+from compgen_ros.core.observations import DoneSignal, Observation
 from compgen_ros.evaluation.overlay import draw
 from compgen_ros.nodes.base import BaseNode, Health
-from compgen_ros.nodes.goal_status import GoalStatusInput, resolve_action
 from compgen_ros.nodes.inputs import Input
 from compgen_ros.nodes.parameters import declare
 from compgen_ros.nodes.reports import CAPTIONER, DISABLED, RUNNING
-from compgen_ros.nodes.sensors import Cameras, Joints, camera_topics
+from compgen_ros.nodes.sensors import Joints, action_names, camera, camera_health, camera_topics
 from compgen_ros.nodes.settings import CaptionerParameters
 from compgen_ros.nodes.start_gate import CAPTION_TOPICS
-from compgen_ros.nodes.worker import BACKLOG, Worker
+from compgen_ros.nodes.worker import Worker
 from compgen_ros.pipeline import Model, Pipeline
 from compgen_ros.segmenters.stream import Event, SegmentStream
 from compgen_ros.sources import messages
 from compgen_ros.sources.action_messages import action_info
-from compgen_ros.sources.ros_goals import goal_status
+from compgen_ros.sources.ros_goals import goal_status, status_topic
 from compgen_ros.sources.ros_observations import (
     CameraReader,
     done_signal,
@@ -42,9 +42,12 @@ from compgen_ros.sources.ros_observations import (
     singly,
 )
 
+BACKLOG = 100  # jobs that may wait for the model
 _LONGEST_REST = 0.1
 _BATCHES = 4  # between turns of the executor, which services and timers wait for
 _CHECK_PERIOD = 5.0  # seconds between checks of the set-up outside actions, while all seems well
+
+Convert = Callable[[Any, float], Iterable[Observation]]
 
 
 class CaptionerNode(BaseNode):
@@ -53,9 +56,10 @@ class CaptionerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__(CAPTIONER)
         self._values = values = declare(self, CaptionerParameters, self._apply)
-        self._cameras = Cameras(self, values, self._on_image)
+        self._cameras: list[Input] = []
+        self._goals: list[Input] = []
         self._start(Model(values.model, values.runtime, values.threads), values)
-        self._worker = Worker(self.notices)
+        self._worker = Worker(self._tell_failure)
         self._frames_queued = self._anticipated = self._caught_up = False
         self._actions = 0
         self._last: Action | None = None
@@ -66,20 +70,25 @@ class CaptionerNode(BaseNode):
         self._picture = self.create_publisher(Image, 'caption_image', 2)
         self._joints = Joints(self, values, self._on_joints)
         self.every(0.5, self._look_for_joints)
-        self._done = Input.of_type(self, 'action_done', messages.HEADER, self._on_done)
-        self._told = Input.of_type(self, 'instruction', messages.STRING, self._on_instruction)
-        self._goals = GoalStatusInput(self, lambda: self._followed, self._on_goals)
+        self._done = Input(self, 'action_done', messages.HEADER, self._on_done)
+        on_instruction = functools.partial(self._feed, singly(instruction))
+        self._told = Input(self, 'instruction', messages.STRING, on_instruction)
         self.create_service(
             Trigger, '~/caption_now', self._caption_now, callback_group=ReentrantCallbackGroup()
         )
 
     def _start(self, model: Model, values: CaptionerParameters) -> None:
+        """Subscribe anew too, and so be told again of the goals that are running."""
         settings = values.stream(model.config.stream)
-        topics = self._camera_topics(model, values)
-        self._cameras.listen(topics)
-        self._readers = [CameraReader(self.notices, number) for number in range(len(topics))]
-        follows = settings.detection.completion == 'action'
-        self._followed = [resolve_action(self, values.action_name)] if follows else []
+        for each in *self._cameras, *self._goals:
+            each.close()
+        self._cameras, self._goals = [], []
+        for number, topic in enumerate(self._camera_topics(model, values)):
+            on_image = functools.partial(self._on_image, CameraReader(self.notices, number))
+            self._cameras.append(camera(self, values, topic, on_image))
+        if settings.detection.completion == 'action':
+            on_goals = functools.partial(self._feed, singly(goal_status))
+            self._goals = [Input(self, self._goal_topic(values), messages.GOAL_STATUS, on_goals)]
         self._stream = SegmentStream(settings, self.notices)
         self._pipeline = Pipeline(model, self.notices, settings, values.withhold_below)
         self.state = RUNNING if values.enabled else DISABLED
@@ -94,12 +103,11 @@ class CaptionerNode(BaseNode):
         changed = new.stream(model.config.stream) != self._stream.settings
         self._camera_topics(model, new)
         if new.action_name:
-            resolve_action(self, new.action_name)  # refuse it before anything has changed
+            self._goal_topic(new)  # refuse it before anything has changed
         changed |= (new.enabled, new.action_name) != (old.enabled, old.action_name)
         if changed or model is not self._pipeline.model:
             self._submit(self._stream.close('the parameters changed'))
             self._start(model, new)
-            self._goals.restart()
         self._values, self._pipeline.withhold_below = new, new.withhold_below
 
     def _camera_topics(self, model: Model, values: CaptionerParameters) -> list[str]:
@@ -112,6 +120,15 @@ class CaptionerNode(BaseNode):
             )
         return topics
 
+    def _goal_topic(self, values: CaptionerParameters) -> str:
+        try:
+            return str(self.resolve_topic_name(status_topic(name := values.action_name)))
+        except RuntimeError as error:
+            raise CompgenError(f'action_name is "{name}", which is no valid ROS name.') from error
+
+    def _tell_failure(self, _error: Exception) -> None:
+        self.notices.report('model', f'The model failed: {traceback.format_exc()}')
+
     def _look_for_joints(self) -> None:
         """Where only some of the joints come, the others may have a driver of their own."""
         missing = self._stream.merger.missing
@@ -119,10 +136,11 @@ class CaptionerNode(BaseNode):
             missing, 0 < len(missing) < len(self._stream.settings.inputs.joints)
         )
 
-    def _on_image(self, camera: int, _topic: str, kind: str, data: bytes) -> None:
-        self._joints.drain()  # or joints that only wait their turn would seem silent
+    def _on_image(self, reader: CameraReader, topic: str, kind: str, data: bytes) -> None:
+        for each in self._joints.inputs:  # or joints that only wait their turn would seem silent
+            each.drain()
         before = self._stream.latest
-        self._feed(self._readers[camera].read, kind, data)
+        self._feed(reader.read, topic, kind, data)
         # During an action, its own frames are shown as the model takes them, unless that is late.
         segmenter = self._stream.segmenter
         lags = segmenter.undecided_since < math.inf
@@ -136,25 +154,16 @@ class CaptionerNode(BaseNode):
             state = joint_observation(message, received, topic, self._stream.settings.inputs.joints)
             return [state] if self._joints.owns(topic, state.names) else []
 
-        self._feed(convert, kind, data)
+        self._feed(convert, topic, kind, data)
         self._caught_up = True
 
-    def _on_instruction(self, _topic: str, kind: str, data: bytes) -> None:
-        self._feed(singly(instruction), kind, data)
-
-    def _on_done(self, _topic: str, kind: str, data: bytes) -> None:
+    def _on_done(self, topic: str, kind: str, data: bytes) -> None:
         if DoneSignal in self._stream.segmenter.signals:
-            self._feed(singly(done_signal), kind, data)
+            self._feed(singly(done_signal), topic, kind, data)
         else:
             self.notices.report('action_done', 'action_done is ignored unless completion:=topic.')
 
-    def _on_goals(self, _topic: str, kind: str, data: bytes) -> None:
-        if GoalStatus in self._stream.segmenter.signals:
-            self._feed(singly(goal_status), kind, data)
-
-    def _feed(
-        self, convert: Callable[[Any, float], Iterable[Observation]], kind: str, data: bytes
-    ) -> None:
+    def _feed(self, convert: Convert, _topic: str, kind: str, data: bytes) -> None:
         if self._values.enabled:
             arrived = time.perf_counter()
             try:
@@ -170,7 +179,7 @@ class CaptionerNode(BaseNode):
         arrived = arrived or time.perf_counter()
         for event in events:
             is_frame = isinstance(event, Frame)
-            if self._worker.backlog >= BACKLOG and (is_frame or not self._frames_queued):
+            if self._worker.backlog() >= BACKLOG and (is_frame or not self._frames_queued):
                 self.notices.report(
                     'falling behind',
                     f'The model is falling behind: {BACKLOG} frames wait, and new ones are '
@@ -206,7 +215,7 @@ class CaptionerNode(BaseNode):
         self.get_logger().info(f'{caption.text} ({remarks}) {caption.reason}'.strip())
 
     def _watched(self) -> bool:
-        return self._worker.backlog < 3 and bool(self._picture.get_subscription_count())
+        return self._worker.backlog() < 3 and bool(self._picture.get_subscription_count())
 
     def _show(self, frame: Frame, region: Box | None = None) -> None:
         if frame.usable and frame.image.time > self._shown:
@@ -250,9 +259,8 @@ class CaptionerNode(BaseNode):
             time.sleep(min(_LONGEST_REST, stream.settings.detection.settle / 5))
             if stream.segmenter.signals:  # they come through the executor, and must keep up
                 return
-            self._told.drain()
-            self._joints.drain()
-            self._cameras.drain()
+            for each in self._told, *self._joints.inputs, *self._cameras:
+                each.drain()
         self._caught_up = False
 
     def health(self) -> list[Health]:
@@ -260,25 +268,31 @@ class CaptionerNode(BaseNode):
         if not self._values.enabled:
             self.notices.report('disabled', 'Captioning is off. Set the parameter enabled to true.')
             return []
-        parts = self._cameras.health()
+        parts = camera_health(self._cameras)
         if settings.inputs.joints:
             part, fault, values = self._joints.health()
             fault = None if self._stream.repair.hold.expects_silence else fault
             parts.append((part, fault or self._stream.merger.explain_missing(), values))
-        parts += map(self._goals.health, self._followed)
+        for each in self._goals:  # between goals, a server is rightly silent
+            name, names = each.topic.removesuffix(messages.STATUS_SUFFIX), action_names(self)
+            absence = (
+                f'No action server is called {name}. Running: {", ".join(names) or "none"}. '
+                'Start it, or set action_name.'
+            )
+            parts.append(('action', None if name in names else absence, {'topic': each.topic}))
         if DoneSignal in self._stream.segmenter.signals and not self.count_publishers(
             self._done.topic
         ):
             parts.append(self._done.health('action_done'))
         working = not any(fault for _, fault, _ in parts)
         due = self._pipeline.setup.suspects or time.monotonic() > self._checked + _CHECK_PERIOD
-        if working and due and self._worker.backlog < 10 and (frame := self._stream.peek()):
+        if working and due and self._worker.backlog() < 10 and (frame := self._stream.peek()):
             self._checked = time.monotonic()
             self._worker.submit(functools.partial(self._pipeline.setup.check, frame))
         publishers = zip(CAPTION_TOPICS, (self._caption, self._failed, self._info), strict=True)
         reached = {f'listeners.{topic}': p.get_subscription_count() for topic, p in publishers}
         reached['listeners'] = min(reached['listeners.caption'], reached['listeners.caption_info'])
-        counts = {'actions': self._actions, 'backlog': self._worker.backlog, **reached}
+        counts = {'actions': self._actions, 'backlog': self._worker.backlog(), **reached}
         return [*parts, ('model', None, counts)]
 
     def close(self) -> None:

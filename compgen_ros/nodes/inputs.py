@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import importlib
-import importlib.util
-import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import Any
 
-from rclpy.qos import HistoryPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.nodes import transport
@@ -29,10 +29,6 @@ _VIDEO_DEPTH = 300  # since each packet needs those before it
 _BATCH = 5000
 
 
-def _is_installed(kind: str) -> bool:
-    return importlib.util.find_spec(kind.split('/')[0]) is not None
-
-
 def message_class(kind: str) -> Any:
     """rclpy's class for a type's name."""
     package, _, name = kind.split('/')
@@ -40,17 +36,18 @@ def message_class(kind: str) -> Any:
 
 
 class Input:
-    """Listens to the first of its `offers`, pairs of a name suffix and a type, that is published.
+    """Listens for one type, or to the first published of `offers`: a name's suffix, and a type.
 
     It is reliable, which loses no large images, unless a publisher is best-effort. With no
-    `depth`, it keeps every message until it is taken.
+    `depth`, it keeps every message until it is taken. An action server keeps its last status for
+    late subscribers, and is asked for it; a bag's player may not.
     """
 
     def __init__(
         self,
         node: BaseNode,
         name: str,
-        offers: Sequence[tuple[str, str]],
+        offers: str | Sequence[tuple[str, str]],
         receive: Receive,
         reliability: str = 'auto',
         depth: int | None = 1000,
@@ -61,20 +58,14 @@ class Input:
             self._base = node.resolve_topic_name(name)
         except RuntimeError as error:
             raise CompgenError(f'"{name}" is no valid topic name.') from error
+        offers = [('', offers)] if isinstance(offers, str) else offers
         offers = [(self._base + suffix, kind) for suffix, kind in offers]
-        self._offers = [offer for offer in offers if _is_installed(offer[1])]
+        self._offers = [(topic, kind) for topic, kind in offers if find_spec(kind.split('/')[0])]
         self._uninstalled = [offer for offer in offers if offer not in self._offers]
         self._heard = self._counted = time.monotonic()
         self._count = self.received = self._lost = 0
-        self._subscribe(*self._offers[0], best_effort=reliability == 'best_effort')
+        self._subscribe(*self._suited(*self._offers[0]))
         self._stop_adapting = node.every(0.5 if depth else 0.1, self._adapt)
-
-    @classmethod
-    def of_type(
-        cls, node: BaseNode, name: str, kind: str, receive: Receive, reliability: str = 'auto'
-    ) -> Input:
-        """An input that takes one type, on one topic."""
-        return cls(node, name, [('', kind)], receive, reliability)
 
     def health(self, part: str) -> Health:
         """Report the rate since the last call, and the reason if the topic is silent."""
@@ -99,9 +90,12 @@ class Input:
         return f'Lost {self._lost} of {total} messages on {self.topic} on their way. {remedy}'
 
     def drain(self) -> None:
-        """Handle the messages that have arrived."""
-        for data in itertools.islice(self._take_waiting(), self._depth or _BATCH):
-            self._handle(data)
+        """Handle what has arrived. The executor would spend a costly turn on each message."""
+        with (handle := self._subscription.handle):
+            for _ in range(self._depth or _BATCH):
+                if not (taken := handle.take_message(self._subscription.msg_type, True)):
+                    break
+                self._handle(taken[0])
 
     def close(self) -> None:
         """Stop listening."""
@@ -126,56 +120,53 @@ class Input:
         if loss := self.loss():
             self._node.notices.report(f'losses on {self.topic}', loss)
 
-    def _subscribe(self, topic: str, kind: str, best_effort: bool) -> None:
-        self.topic, self._kind, self._best_effort = topic, kind, best_effort
-        policy = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
-        if self._depth is None:
-            qos = QoSProfile(history=HistoryPolicy.KEEP_ALL, reliability=policy)
-        else:
-            video = kind in (messages.FFMPEG_PACKET, messages.COMPRESSED_VIDEO)
-            qos = QoSProfile(depth=_VIDEO_DEPTH if video else self._depth, reliability=policy)
+    def _suited(self, topic: str, kind: str) -> tuple[str, str, bool, bool]:
+        """With whether its publishers call for best effort, and for their last message."""
+        offered = [each.qos_profile for each in self._publishers(topic, kind)]
+        unreliable = any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offered)
+        best_effort = {'auto': unreliable, 'best_effort': True}.get(self._reliability, False)
+        volatile = any(qos.durability == DurabilityPolicy.VOLATILE for qos in offered)
+        return topic, kind, best_effort, kind == messages.GOAL_STATUS and not volatile
 
-        def subscribe(**events: Any) -> Any:
-            callbacks = SubscriptionEventCallbacks(use_default_callbacks=False, **events)
-            return self._node.create_subscription(
-                message_class(kind),
-                topic,
-                self._on_message,
-                qos,
-                event_callbacks=callbacks,
-                raw=True,
-            )
+    def _subscribe(self, topic: str, kind: str, best_effort: bool, kept: bool) -> None:
+        self.topic, self._kind, self._best_effort, self._kept = topic, kind, best_effort, kept
+        video = kind in (messages.FFMPEG_PACKET, messages.COMPRESSED_VIDEO)
+        qos = QoSProfile(
+            history=HistoryPolicy.KEEP_LAST if self._depth else HistoryPolicy.KEEP_ALL,
+            depth=_VIDEO_DEPTH if video else self._depth or 0,
+            reliability=ReliabilityPolicy.BEST_EFFORT
+            if best_effort
+            else ReliabilityPolicy.RELIABLE,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE,
+        )
 
+        create = functools.partial(
+            self._node.create_subscription, message_class(kind), topic, self._on_message, qos
+        )
+        events = functools.partial(SubscriptionEventCallbacks, use_default_callbacks=False)
         try:
-            self._subscription = subscribe(message_lost=self._on_lost)
+            self._subscription = create(
+                event_callbacks=events(message_lost=self._on_lost), raw=True
+            )
         except UnsupportedEventTypeError:  # not every middleware counts them
-            self._subscription = subscribe()
-
-    def _take_waiting(self) -> Iterator[bytes]:
-        """The executor would spend a whole turn on each message, which costs more than its use."""
-        with (handle := self._subscription.handle):
-            while taken := handle.take_message(self._subscription.msg_type, True):
-                yield taken[0]
+            self._subscription = create(event_callbacks=events(), raw=True)
 
     def _publishers(self, topic: str, kind: str) -> list[Any]:
         return [p for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == kind]
 
     def _adapt(self) -> None:
-        for topic, kind in self._offers:
-            if publishers := self._publishers(topic, kind):
-                best_effort = self._best_effort
-                if self._reliability == 'auto':
-                    best_effort = any(map(_is_best_effort, publishers))
-                if (topic, kind, best_effort) != (self.topic, self._kind, self._best_effort):
-                    self.drain()
-                    self._node.destroy_subscription(self._subscription)
-                    self._subscribe(topic, kind, best_effort)
-                return
+        published = (self._suited(*offer) for offer in self._offers if self._publishers(*offer))
+        current = self.topic, self._kind, self._best_effort, self._kept
+        if (wanted := next(published, current)) != current:
+            self.drain()
+            self._node.destroy_subscription(self._subscription)
+            self._subscribe(*wanted)
 
     def _explain_silence(self, silence: float) -> str:
         remap = f'Remap it with -r {self._name}:=TOPIC.'
         if publishers := self._publishers(self.topic, self._kind):
-            if not self._best_effort and all(map(_is_best_effort, publishers)):
+            offered = {each.qos_profile.reliability for each in publishers}
+            if not self._best_effort and offered == {ReliabilityPolicy.BEST_EFFORT}:
                 return (
                     f'QoS mismatch on {self.topic}: the publisher is best-effort, and we ask for '
                     'reliable. Set the reliability parameter to auto.'
@@ -212,7 +203,3 @@ class Input:
             f'No publisher on {self._base}, nor on any topic of that type. Start the simulator or '
             'driver, with the same ROS_DOMAIN_ID.'
         )
-
-
-def _is_best_effort(publisher: Any) -> bool:
-    return bool(publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT)

@@ -7,7 +7,7 @@ An argument that is left empty is not passed on, so the params file or the node'
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,9 @@ _TOPICS = {'image_topic': 'camera/image_raw', 'joint_topic': 'joint_states'}
 _SENSORS = ('cameras', 'joint_topics')
 _PAGE_NOTICES = 7.0  # seconds
 
+Given = Mapping[str, str]
+"""The launch arguments."""
+
 
 def common(use_sim_time: bool = False) -> list[Any]:
     """The arguments that every launch file takes."""
@@ -45,56 +48,41 @@ def simulator(demo: bool = False) -> list[Any]:
     names = ['simulator', 'condition', 'split', 'seed', 'episodes', 'speed', 'autoplay', 'scene']
     arguments = {name: name for name in [*names, 'pace', 'showcase', 'host', 'port', 'scene_file']}
 
-    def start(context: LaunchContext) -> list[Node]:
-        fixed: dict[str, object] = {'use_sim_time': False}
-        if demo:
-            recorders = int(bool(context.launch_configurations['record']))
-            fixed |= {'wait_for': 1 + recorders, 'listeners': recorders + _has_page(context)}
-        return [_node(context, 'sim_bridge', SimParameters, arguments, fixed)]
+    def fixed(given: Given) -> dict[str, object]:
+        recorders = int(bool(given.get('record')))
+        gate = {'wait_for': 1 + recorders, 'listeners': recorders + _has_page(given)}
+        return {'use_sim_time': False, **(gate if demo else {})}
 
     showcase = [_argument('showcase', 'Open with real actions and miss seldom', 'true')] * demo
-    return [*showcase, *_declare(SimParameters, arguments), OpaqueFunction(function=start)]
+    return [*showcase, *_node('sim_bridge', SimParameters, arguments, fixed)]
 
 
 def captioner() -> list[Any]:
     """The captioner and its arguments."""
     names = ['model', 'runtime', 'completion', 'action_name', 'joints', 'flip', 'rotate', *_SENSORS]
     arguments = {name: name for name in [*names, 'units', 'clock', 'withhold_below']}
-
-    def start(context: LaunchContext) -> list[Node]:
-        return [_node(context, 'captioner', CaptionerParameters, arguments, {})]
-
-    return [*_declare(CaptionerParameters, arguments), OpaqueFunction(function=start)]
+    return _node('captioner', CaptionerParameters, arguments)
 
 
 def recorder(optional: bool) -> list[Any]:
     """The recorder and its arguments. An `optional` one starts only with `record:=DIR`."""
     arguments = {'record': 'out', 'raw': 'raw', **{name: name for name in _SENSORS}}
-
-    def start(context: LaunchContext) -> list[Node]:
-        if optional and not context.launch_configurations['record']:
-            return []
-        return [_node(context, 'recorder', RecorderParameters, arguments, {})]
-
     record = [_argument('record', 'Folder for a new bag; empty for no recording')] * optional
-    return [*record, *_declare(RecorderParameters, arguments), OpaqueFunction(function=start)]
+    node = _node(
+        'recorder', RecorderParameters, arguments, when=lambda g: g['record'] or not optional
+    )
+    return [*record, *node]
 
 
 def live_page() -> list[Any]:
     """The live page, which starts only with `web:=true`."""
-    arguments = {'web_port': 'port'}
-
-    def start(context: LaunchContext) -> list[Node]:
-        if not _has_page(context):
-            return []
-        return [_node(context, 'live_page', LivePageParameters, arguments, {'use_sim_time': False})]
-
+    arguments, fixed = {'web_port': 'port'}, {'use_sim_time': False}
     web = _argument('web', 'Serve the live page, and print its address', 'false')
-    return [web, *_declare(LivePageParameters, arguments), OpaqueFunction(function=start)]
+    return [web, *_node('live_page', LivePageParameters, arguments, lambda _: fixed, _has_page)]
 
 
-def _has_page(context: LaunchContext) -> bool:
-    wanted = yaml.safe_load(text := context.launch_configurations.get('web', 'false'))
+def _has_page(given: Given) -> bool:
+    wanted = yaml.safe_load(text := given.get('web', 'false'))
     if wanted not in (True, False):
         raise CompgenError(f'web is "{text}", but must be true or false.')
     return bool(wanted)
@@ -104,21 +92,10 @@ def _argument(name: str, description: str, default: str = '') -> DeclareLaunchAr
     return DeclareLaunchArgument(name, default_value=default, description=description)
 
 
-def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
-    return {field.name: field for field in dataclasses.fields(kind)}
-
-
-def _declare(kind: Any, arguments: Mapping[str, str]) -> list[DeclareLaunchArgument]:
-    declarations = []
-    for name, parameter in arguments.items():
-        field = _fields(kind)[parameter]
-        choices = ', '.join(filter(None, field.metadata['choices']))
-        notes = [
-            f' ({choices})' * bool(choices),
-            f'; {field.default} unless set' * (field.default not in ('', ())),
-        ]
-        declarations.append(_argument(name, field.metadata['help'] + ''.join(notes)))
-    return declarations
+def _declare(name: str, field: dataclasses.Field[Any]) -> DeclareLaunchArgument:
+    choices = ', '.join(filter(None, field.metadata['choices']))
+    default = f'; {field.default} unless set' * (field.default not in ('', ()))
+    return _argument(name, field.metadata['help'] + f' ({choices})' * bool(choices) + default)
 
 
 def _params_files(text: str) -> list[Path]:
@@ -132,34 +109,40 @@ def _params_files(text: str) -> list[Path]:
 
 
 def _node(
-    context: LaunchContext,
     name: str,
     kind: Any,
     arguments: Mapping[str, str],
-    fixed: Mapping[str, object],
-) -> Node:
-    given = context.launch_configurations
-    values: dict[str, Any] = {'use_sim_time': yaml.safe_load(given['use_sim_time']), **fixed}
-    for argument, parameter in arguments.items():
-        if text := given[argument]:
-            is_text = isinstance(_fields(kind)[parameter].default, str)
-            values[parameter] = (
-                ParameterValue(text, value_type=str) if is_text else yaml.safe_load(text)
-            )
+    fixed: Callable[[Given], Mapping[str, object]] = lambda _: {},
+    when: Callable[[Given], object] = lambda _: True,
+) -> list[Any]:
+    """Declare `arguments`, each of which sets a parameter of `kind`, and start the node."""
+    fields = {field.name: field for field in dataclasses.fields(kind)}
 
-    def shut_down(event: Any, _context: LaunchContext) -> Any:
+    def start(context: LaunchContext) -> list[Node]:
+        given = context.launch_configurations
+        values = {'use_sim_time': yaml.safe_load(given['use_sim_time']), **fixed(given)}
+        for argument, parameter in arguments.items():
+            if (text := given[argument]) and isinstance(fields[parameter].default, str):
+                values[parameter] = ParameterValue(text, value_type=str)
+            elif text:
+                values[parameter] = yaml.safe_load(text)
+        node = Node(
+            package='compgen_ros',
+            executable=name,
+            namespace=given['namespace'],
+            parameters=[*_params_files(given['params_file']), values],
+            remappings=[(topic, given[argument]) for argument, topic in _TOPICS.items()],
+            output='screen',
+            sigterm_timeout='60' if name == 'recorder' else '5',  # it may have a backlog to write
+            on_exit=shut_down,
+        )
+        return [node] if when(given) else []
+
+    def shut_down(event: Any, context: LaunchContext) -> Any:
         """After a failure, the page gets the time to notice which node has gone."""
         shutdown = Shutdown(reason=f'{name} has ended')
-        wait = event.returncode and name != 'live_page' and _has_page(context)
+        wait = event.returncode and name != 'live_page' and _has_page(context.launch_configurations)
         return TimerAction(period=_PAGE_NOTICES, actions=[shutdown]) if wait else shutdown
 
-    return Node(
-        package='compgen_ros',
-        executable=name,
-        namespace=given['namespace'],
-        parameters=[*_params_files(given['params_file']), values],
-        remappings=[(topic, given[argument]) for argument, topic in _TOPICS.items()],
-        output='screen',
-        sigterm_timeout='60' if name == 'recorder' else '5',  # it may have a backlog to write
-        on_exit=shut_down,
-    )
+    declared = [_declare(argument, fields[parameter]) for argument, parameter in arguments.items()]
+    return [*declared, OpaqueFunction(function=start)]

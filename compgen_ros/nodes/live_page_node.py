@@ -17,7 +17,7 @@ from compgen_ros.nodes.base import BaseNode
 from compgen_ros.nodes.page_health import PageHealth
 from compgen_ros.nodes.parameters import declare
 from compgen_ros.nodes.reports import CAPTIONER, LIVE_PAGE, SIMULATOR, Report, level
-from compgen_ros.nodes.sensors import Cameras, camera_topics
+from compgen_ros.nodes.sensors import camera, camera_topics
 from compgen_ros.nodes.settings import LivePageParameters
 from compgen_ros.sim.commands import read_command_info
 from compgen_ros.sources import messages, ros_images
@@ -43,7 +43,7 @@ class LivePageNode(BaseNode):
         self._seen = time.monotonic()
         self._overlay: Any = None
         self._reader = CameraReader(Notices())  # the captioner tells the camera's faults
-        Cameras(self, values, self._on_image).listen(camera_topics(self, values.cameras[:1], ()))
+        camera(self, values, camera_topics(self, values.cameras, ())[0], self._on_image)
         self.create_subscription(DiagnosticArray, 'caption_info', self._on_caption, 1000)
         self.create_subscription(DiagnosticArray, 'command_info', self._on_commands, 1)
         self.create_subscription(DiagnosticArray, '/diagnostics', self._on_health, 100)
@@ -53,7 +53,7 @@ class LivePageNode(BaseNode):
         address = self._stack.enter_context(serving(self.live.app(), listener, values.browser))
         print(address, flush=True)
 
-    def _on_image(self, _camera: int, topic: str, kind: str, data: bytes) -> None:
+    def _on_image(self, topic: str, kind: str, data: bytes) -> None:
         self._seen, self.live.camera = time.monotonic(), topic
         with contextlib.suppress(CompgenError):
             for image in self._reader.read(messages.deserialise(data, kind), 0):
@@ -73,7 +73,7 @@ class LivePageNode(BaseNode):
             self.notices.report('bad caption', f'Skipping a caption: {error}.')
 
     def _on_commands(self, message: DiagnosticArray) -> None:
-        self.live.commands.update(read_command_info(message))
+        self.live.take_commands(read_command_info(message))
 
     def _on_health(self, message: DiagnosticArray) -> None:
         if silence := self.nodes.take(Report.read(message)):
@@ -81,7 +81,7 @@ class LivePageNode(BaseNode):
 
     def _review(self) -> None:
         self.live.health = self.nodes.health()
-        self.live.commands.set_subscribed(bool(self._command.get_subscription_count()))
+        self.live.set_subscribed(bool(self._command.get_subscription_count()))
         # The captioner may have been given a camera that we were not.
         blind = time.monotonic() - self._seen > 1
         if blind and not self._overlay:

@@ -6,8 +6,7 @@ import time
 from collections.abc import Mapping
 
 from compgen_ros.nodes.reports import CAPTIONER, DISABLED, FINISHED, SIMULATOR, WAITING, Report
-from compgen_ros.web.live import Health
-from compgen_ros.web.live_commands import SILENCE
+from compgen_ros.web.live import SILENCE, Health
 
 _START_UP = 20.0  # seconds in which nodes that were started with the page may still be loading
 _NAMES = {CAPTIONER: 'captioner', SIMULATOR: 'simulator'}

@@ -1,9 +1,8 @@
-"""The topics that a node takes its cameras and its joints from."""
+"""The topics that a node takes its cameras, its joints and its goals from."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from compgen_ros.core.settings import Camera
 from compgen_ros.nodes.base import BaseNode, Health
@@ -13,7 +12,14 @@ from compgen_ros.sources import messages
 from compgen_ros.sources.ros_observations import joint_prefix
 from compgen_ros.sources.rosbag.topics import camera_of
 
-_CAMERA_DEPTH = 30
+_RAW = [('', messages.IMAGE)]
+_PACKED = [
+    ('/compressed', messages.COMPRESSED_IMAGE),
+    ('/ffmpeg', messages.FFMPEG_PACKET),
+    ('/foxglove', messages.COMPRESSED_VIDEO),
+]
+_PACKED += [('', kind) for _, kind in _PACKED]
+_TRANSPORTS = {'auto': _RAW + _PACKED, 'raw': _RAW, 'compressed': _PACKED}
 
 
 def camera_topics(node: BaseNode, given: Sequence[str], trained: Sequence[Camera]) -> list[str]:
@@ -30,67 +36,38 @@ def camera_topics(node: BaseNode, given: Sequence[str], trained: Sequence[Camera
     ]
 
 
-class Cameras:
-    """An input for each camera. `receive` takes the camera's number before each message."""
+def camera(
+    node: BaseNode, values: InputParameters, topic: str, receive: Receive, depth: int | None = 30
+) -> Input:
+    """One camera, in whichever form it is published."""
+    return Input(node, topic, _TRANSPORTS[values.transport], receive, values.reliability, depth)
 
-    def __init__(
-        self,
-        node: BaseNode,
-        values: InputParameters,
-        receive: Callable[[int, str, str, bytes], None],
-        keep_all: bool = False,
-    ) -> None:
-        self._node, self._values, self._receive = node, values, receive
-        self._depth = None if keep_all else _CAMERA_DEPTH
-        self._topics: list[str] = []
-        self.inputs: list[Input] = []
 
-    def listen(self, topics: list[str]) -> None:
-        """Subscribe to these topics, in place of any others."""
-        if topics == self._topics:
-            return
-        raw = [('', messages.IMAGE)]
-        packed = [
-            ('/compressed', messages.COMPRESSED_IMAGE),
-            ('/ffmpeg', messages.FFMPEG_PACKET),
-            ('/foxglove', messages.COMPRESSED_VIDEO),
-        ]
-        packed += [('', kind) for _, kind in packed]
-        offers = {'auto': raw + packed, 'raw': raw, 'compressed': packed}[self._values.transport]
-        for each in self.inputs:
-            each.close()
-        self._topics, self.inputs = topics, []
-        for number, topic in enumerate(topics):
-            receive = functools.partial(self._receive, number)
-            reliability = self._values.reliability
-            self.inputs.append(Input(self._node, topic, offers, receive, reliability, self._depth))
+def camera_health(cameras: Sequence[Input]) -> list[Health]:
+    """A report for each camera."""
+    return [each.health(f'camera {n + 1}' if n else 'camera') for n, each in enumerate(cameras)]
 
-    def drain(self) -> None:
-        """Handle the messages that have arrived."""
-        for each in self.inputs:
-            each.drain()
 
-    def health(self) -> list[Health]:
-        """A report for each camera."""
-        return [
-            each.health(f'camera {n + 1}' if n else 'camera') for n, each in enumerate(self.inputs)
-        ]
+def action_names(node: BaseNode) -> list[str]:
+    """The ROS actions whose servers are running."""
+    return sorted(
+        topic.removesuffix(messages.STATUS_SUFFIX)
+        for topic, kinds in node.get_topic_names_and_types()
+        if topic.endswith(messages.STATUS_SUFFIX)
+        and messages.GOAL_STATUS in kinds
+        and node.count_publishers(topic)
+    )
 
 
 class Joints:
     """Listens to `joint_states`, to the `joint_topics`, and on request to its neighbours."""
 
     def __init__(
-        self, node: BaseNode, values: SensorParameters, receive: Receive, keep_all: bool = False
+        self, node: BaseNode, values: SensorParameters, receive: Receive, depth: int | None = 1000
     ) -> None:
         self._node = node
-        self._subscribe = functools.partial(
-            Input,
-            node,
-            offers=[('', messages.JOINT_STATE)],
-            receive=receive,
-            reliability=values.reliability,
-            depth=None if keep_all else 1000,
+        self._subscribe = lambda name: Input(
+            node, name, messages.JOINT_STATE, receive, values.reliability, depth
         )
         self.inputs = [self._subscribe(name) for name in ('joint_states', *values.joint_topics)]
         self._named = {each.topic for each in self.inputs}
@@ -98,10 +75,7 @@ class Joints:
 
     def owns(self, topic: str, names: Sequence[str]) -> bool:
         """Whether to heed a message. A neighbour counts only for joints that no other topic has."""
-        if topic in self._named:
-            self._owners.update(dict.fromkeys(names, topic))
-            return True
-        if any(self._owners.get(name, topic) != topic for name in names):
+        if topic not in self._named and any(self._owners.get(n, topic) != topic for n in names):
             return False
         self._owners.update(dict.fromkeys(names, topic))
         return True
@@ -125,11 +99,5 @@ class Joints:
 
     def health(self) -> Health:
         """That of the main topic, unless only others have ever had a message."""
-        return next((each for each in self.inputs if each.received), self.inputs[0]).health(
-            'joints'
-        )
-
-    def drain(self) -> None:
-        """Handle the messages that have arrived."""
-        for each in self.inputs:
-            each.drain()
+        heard = (each for each in self.inputs if each.received)
+        return next(heard, self.inputs[0]).health('joints')

@@ -64,7 +64,7 @@ class SimBridgeNode(BaseNode):
             for topic, kind in topic_types(values.compressed).items()
         }
         self._sim_clock = self.create_publisher(Clock, '/clock', 10)
-        Input.of_type(self, 'command', messages.STRING, self._on_command)
+        Input(self, 'command', messages.STRING, self._on_command)
         self._commands = CommandLog()
         self._command_info = self.create_publisher(DiagnosticArray, 'command_info', 10)
         self.every(1.0, self._tell_commands)

@@ -17,10 +17,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from compgen_ros.core.action import Action
-from compgen_ros.web.live_commands import Commands
+from compgen_ros.core.errors import CompgenError
+from compgen_ros.sim.commands import Command
 from compgen_ros.web.server import application, jpeg, json_body
 
 USUAL_PORT = 8751
+SILENCE = 5.0
+"""Seconds after which a node that reports every second counts as gone."""
+_MAX_COMMAND = 200
 _KEPT = 500
 _SLOWEST_POLL = 1.5  # seconds, in a hidden tab
 
@@ -36,7 +40,9 @@ class Live:
     """The node's thread writes, and the server's threads read. The box completes `sentences`."""
 
     def __init__(self, publish: Callable[[str], None], sentences: Sequence[str] = ()) -> None:
-        self.commands = Commands(publish)
+        self._publish = publish
+        self._commands: Sequence[Command] = ()
+        self._subscribed, self._answered_at = False, math.inf
         self.health = Health('starting', [])
         self.camera = ''
         self._sentences = list(sentences)
@@ -64,6 +70,16 @@ class Live:
         """Mark a place in the list at which captions may be missing."""
         self._add(gap=text)
 
+    def set_subscribed(self, subscribed: bool) -> None:
+        """Take whether anything subscribes to `command`. Only our simulator ever answers."""
+        self._subscribed = subscribed
+        if not subscribed:
+            self._answered_at = math.inf
+
+    def take_commands(self, commands: Sequence[Command]) -> None:
+        """Take a message on `command_info`, in which each tab finds its own."""
+        self._commands, self._answered_at = commands, time.monotonic()
+
     def end(self, text: str) -> None:
         """Say that the run is over, and why. The first reason stands."""
         if not self._ending:
@@ -88,12 +104,18 @@ class Live:
         with self._lock:
             self._rows.append({**values, 'number': next(self._numbers), 'heard': time.time()})
 
+    def _obstacle(self) -> str:
+        if not self._subscribed:
+            return 'Nothing listens for commands. The simulator does, when it runs.'
+        silent = time.monotonic() > self._answered_at + SILENCE
+        return 'The simulator does not answer.' if silent else ''
+
     def _state(self, request: Request) -> Response:
         self._asked_at = time.monotonic()
         with self._lock:
             rows = [row for row in self._rows if row['number'] > request.path_params['after']]
             state = {'rows': rows, 'totals': dict(self._totals), **self.health._asdict()}
-        commands = {'commands': self.commands.states(), 'obstacle': self.commands.obstacle}
+        commands = {'commands': list(map(vars, self._commands)), 'obstacle': self._obstacle()}
         return JSONResponse({**state, **commands, 'camera': self.camera, 'ending': self._ending})
 
     def _camera(self, request: Request) -> Response:
@@ -103,6 +125,14 @@ class Live:
         return Response(jpeg(picture[1]()), 200, {'X-Frame': str(picture[0])}, 'image/jpeg')
 
     async def _command(self, request: Request) -> Response:
-        body = await json_body(request)
-        self.commands.send(body.get('id'), body.get('sentence'))
-        return JSONResponse({})
+        """The answer has the ids that cannot be this command's, or null if none will come."""
+        text = (await json_body(request)).get('sentence')
+        if not isinstance(text, str) or not text.isprintable() or not text.strip():
+            raise CompgenError('A command is one line of text.')
+        if len(text) > _MAX_COMMAND:
+            raise CompgenError(f'A command has at most {_MAX_COMMAND} characters.')
+        if obstacle := self._obstacle():
+            raise CompgenError(obstacle)
+        earlier = [each.id for each in self._commands] if self._answered_at < math.inf else None
+        self._publish(text)
+        return JSONResponse(earlier)

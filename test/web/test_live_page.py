@@ -2,7 +2,6 @@
 
 import json
 import signal
-import time
 
 import numpy as np
 import psutil
@@ -14,7 +13,6 @@ from compgen_ros.sim.commands import DONE, Command, as_sentence
 from compgen_ros.sources import messages
 from compgen_ros.sources.action_messages import action_info
 from compgen_ros.web.live import Live
-from compgen_ros.web.live_commands import Commands
 from compgen_ros.web.server import listen, serving
 
 MIDDLE_PIXEL = """() => {
@@ -152,25 +150,40 @@ def test_the_demo_tells_what_becomes_of_commands_and_outlives_a_node(browser):
         expect(page.locator('#banners')).not_to_contain_text('server')
 
 
-def test_like_commands_are_told_apart_and_one_that_the_simulator_forgets_is_lost(monkeypatch):
-    sent, now = [], [0]
-    monkeypatch.setattr(time, 'monotonic', lambda: now[0])
-    commands = Commands(sent.append)
-    commands.set_subscribed(True)
-    commands.send('unanswered', 'nod')
-    commands.update([old := Command('wave', DONE)])
-    for name in 'aabc':
-        commands.send(name, 'wave')
-    assert sent == ['nod', *['wave'] * 3]
+def test_like_commands_are_told_apart_and_one_that_the_simulator_forgets_is_lost(
+    browser, monkeypatch
+):
+    monkeypatch.setattr('compgen_ros.web.live.SILENCE', 600)
+    live = Live((sent := []).append)
+    live.set_subscribed(True)
+    listed = [Command('wave', DONE)]
+    with serving(live.app(), listen(0, 0)) as address, tab(browser, address) as page:
+        states = page.locator('#answers .badge')
 
-    def states(*listed):
-        commands.update(listed)
-        return [state for state, _ in commands.states().values()]
+        def send(text, *expected):
+            page.fill('#command', text)
+            page.press('#command', 'Enter')
+            expect(states).to_have_text(expected)
 
-    first, second = Command('wave', DONE), Command('wave')
-    assert states(old, first, second) == ['published', 'done', 'waiting', 'sent']
-    now[0] = 6
-    assert states() == ['published', 'done', 'lost', 'lost']
+        def answer(*more):
+            listed.extend(more)
+            live.take_commands(listed)
+
+        page.clock.set_fixed_time(0)
+        send('nod', 'published')
+        answer()
+        send('wave', 'sent', 'published')  # the record that was there before is not its own
+        page.clock.set_fixed_time(60)
+        expect(states).to_have_text(['lost', 'published'])
+        send('wave', 'sent', 'lost', 'published')
+        answer(Command('wave'))
+        expect(states).to_have_text(['waiting', 'lost', 'published'])
+        answer(Command('wave', DONE))
+        expect(states).to_have_text(['waiting', 'done', 'published'])
+        del listed[1]
+        answer()
+        expect(states).to_have_text(['lost', 'done', 'published'])
+    assert sent == ['nod', 'wave', 'wave']
 
 
 @pytest.mark.parametrize(
@@ -187,11 +200,11 @@ def test_the_simulator_takes_orders_as_people_give_them(order, sentence):
 
 @pytest.mark.parametrize(
     'body',
-    [b'{', b'3', {'sentence': 'a'}, *({'id': 'a', 'sentence': s} for s in (3, 'a\0', 'a' * 201))],
+    [b'{', b'3', {}, *({'sentence': s} for s in (3, 'a\0', 'a' * 201))],
 )
 def test_a_bad_command_is_refused_with_a_reason(body):
     live = Live((sent := []).append)
-    live.commands.set_subscribed(True)
+    live.set_subscribed(True)
     with serving(live.app(), listen(0, 0)) as address:
         status, answer = ask(route(address, 'api/command'), body)
     assert (status, sent) == (400, [])

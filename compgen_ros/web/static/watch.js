@@ -12,7 +12,7 @@ const STALE = 3500; // milliseconds without a new picture
 const TONES = { listening: 'succeeded', 'captioning is off': 'unknown', 'not captioning': 'failed', disconnected: 'failed' };
 
 const camera = new CameraView();
-let live = { state: 'connecting', reasons: [], commands: {}, obstacle: 'Connecting…' };
+let live = { state: 'connecting', reasons: [], obstacle: 'Connecting…' };
 let [run, frame, frameAt, reasonsShown] = [null, '', 0, 0];
 
 /** What is known, which is little while the server is away. An end that it has told still holds. */
@@ -41,7 +41,6 @@ function draw() {
 }
 
 async function refresh() {
-  const asked = performance.now();
   const answer = await (await request(`api/live/${captions.last()}`)).json();
   if (run !== connection.run) {
     const restarted = run !== null;
@@ -50,7 +49,7 @@ async function refresh() {
   }
   live = answer;
   captions.add(live.rows, live.totals);
-  commands.update(live.commands, asked, Boolean(live.ending));
+  commands.update(live);
   draw();
 }
 
