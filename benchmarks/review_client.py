@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlsplit
 
 from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.core.action import Action
@@ -35,7 +35,7 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         self.address = self.process.stdout.readline().strip() if self.process.stdout else ''
         if not self.address:
             raise CompgenError(f'review ended with status {self.process.wait()}.')
-        self.state: Json = {'versions': {}}
+        self.state: Json = {'known': ''}
 
     def __exit__(self, *_: object) -> None:
         self.process.terminate()
@@ -89,7 +89,7 @@ class ReviewClient(contextlib.AbstractContextManager['ReviewClient']):
         return sorted(waiting, key=lambda pair: pair[0].get('proposal', {}).get('confidence', 2))
 
     def _exchange(self, name: str, body: Json | None = None) -> None:
-        path = f'/api/{name}?{urlencode(self.state["versions"])}&{urlsplit(self.address).query}'
+        path = f'/api/{name}?known={quote(self.state["known"])}&{urlsplit(self.address).query}'
         with contextlib.closing(http.client.HTTPConnection(urlsplit(self.address).netloc)) as link:
             method, text = ('POST', json.dumps(body)) if body else ('GET', None)
             link.request(method, path, text, {'Content-Type': 'application/json'})

@@ -143,11 +143,10 @@ class Labels:
         values = {name: value for name, value in row.to_json().items() if name in _SENT}
         return values | {'recording': self.numbers[row.recording]}
 
-    def from_json(self, rows: object) -> list[Action]:
+    def from_json(self, rows: Sequence[dict[str, Any]]) -> list[Action]:
         """Undo `to_json` for a list of rows, as the file would give them back."""
-        given = validate(list[dict[str, Any]], rows, 'The rows are wrong')
-        sent = [{name: row[name] for name in _SENT if name in row} for row in given]
-        numbers = (row.get('recording', -1) for row in given)
+        sent = [{name: row[name] for name in _SENT if name in row} for row in rows]
+        numbers = (row.get('recording', -1) for row in rows)
         return list(map(self._checked, validate(list[Action], sent, 'A row is wrong'), numbers))
 
     def _checked(self, row: Action, number: int) -> Action:

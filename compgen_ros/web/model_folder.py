@@ -47,13 +47,13 @@ class ModelFolder:
 
     def __init__(self, project: Project) -> None:
         self._project, self._out = project, project.job.out
-        self._follows, self._insisted = not (self._out / CONFIG_FILE).exists(), 0
+        self._follows, self._saves = not (self._out / CONFIG_FILE).exists(), 0
 
     def update(self, learner: Learner | None, snapshot: Snapshot) -> str:
         """Save the `learner`, or with none remove the model. Otherwise say why not."""
         record = own_record(self._project.labels, self._out)
         labels = digest([(place[1:], label.text) for place, label in snapshot.labels.items()])
-        insists, self._insisted = snapshot.insisted > self._insisted, snapshot.insisted
+        insists, self._saves = snapshot.saves > self._saves, snapshot.saves
         self._follows |= insists or snapshot.changes > 0
         detection = snapshot.detection
         if record is not None:

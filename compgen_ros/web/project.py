@@ -61,7 +61,8 @@ class Snapshot:
     """How actions are found, if the labels have decided that."""
     withdrawn: frozenset[Place] = frozenset()
     """Where labels were that the page has changed or removed."""
-    insisted: int = 0
-    """How often the user has asked for the model to be saved."""
+    saves: int = 0
+    audits: int = 0
+    """How often the user has asked for the model to be saved, and for the labels to be checked."""
     changes: int = 0
     """How often the label file has changed."""

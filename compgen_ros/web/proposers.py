@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from compgen_ros.core.action import MODEL_LABELLED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
@@ -27,26 +27,23 @@ class Proposer(ABC):
         self._project, self._size = project, size
         self._faults: dict[tuple[int, Times], str] = {}
         """Of each span that has been read, why it could not be; otherwise empty."""
-        self._passes: dict[bool, tuple[int, set[Times], Iterator[Times]]] = {}
 
     def knows(self, number: int, span: Times) -> bool:
         """Whether a span of a recording has been read."""
         return (number, span) in self._faults
 
-    def read(self, number: int, spans: Sequence[Times], urgent: bool = False) -> None:
-        """Read one more span. An `urgent` one does not disturb the pass over the others."""
-        wanted = {span for span in spans if not self.knows(number, span)}
-        recording, left, reading = self._passes.get(urgent, (-1, set(), iter(())))
-        if recording != number or not wanted & left:
-            segments = [Segment(*span, 0) for span in sorted(wanted)]
-            left, reading = wanted, self._read(self._project.sources[number], segments)
-            self._passes[urgent] = number, left, reading
+    def read(self, number: int, spans: Iterable[Times]) -> Iterator[None]:
+        """Go once over a recording for the spans that it does not know, and pause after each."""
+        left = sorted(span for span in spans if not self.knows(number, span))
+        fault, segments = 'The camera does not show this action.', [Segment(*s, 0) for s in left]
         try:
-            done, fault = {next(reading)}, ''
-        except (CompgenError, StopIteration) as error:
-            done, fault = set(left), str(error) or 'The camera does not show this action.'
-        self._faults.update({(number, span): fault for span in done})
-        left -= done
+            for span in self._read(self._project.sources[number], segments) if left else ():
+                self._faults[number, span] = ''
+                yield
+        except CompgenError as error:
+            fault = str(error)
+        for span in left:
+            self._faults.setdefault((number, span), fault)
 
     def propose(self, number: int, span: Times) -> Captioned:
         """For a span that it knows."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -42,18 +43,11 @@ class Recording:
     def __init__(self, source: Source, name: str, mounting: Mounting) -> None:
         self.source, self.name = source, name
         self.playback = Playback(source, mounting)
-        self.found: list[Segment] = []
-        self.recorded: list[Action] = []
+        self.scan = Progress(0, None if source.duration is None else 0.0, source.duration or 0.0)
+        """All the scanner's reports so far."""
         self.proposals: list[Captioned] = []
         self.actions: list[Action] = []
         """In order of time: its rows, and with `row` 0 the segments that nobody has touched."""
-        self.scanned = False
-        self._origin = None if source.duration is None else 0.0
-        self._duration = source.duration or 0.0
-        self._joints: tuple[str, ...] = ()
-        self._positions: list[np.ndarray] = []
-        self._problem, self._warnings = '', list(source.warnings)
-        self._opened = self._told = False
 
     def arrange(self, rows: Sequence[Action], found: Sequence[Span]) -> None:
         """Work `actions` out again."""
@@ -77,49 +71,31 @@ class Recording:
         """Those that overlap, or lie outside the recording."""
         rows = [each for each in self.actions if each.row and is_action(each)]
         yield from overlaps(self.source, rows)
-        if self.scanned and self._origin is not None and not self._problem:
-            first, last = self._origin, self._origin + self._duration
+        if (scan := self.scan).done and scan.origin is not None and not scan.problem:
+            first, last = scan.origin, scan.origin + scan.duration
             for row in rows:
                 if not first <= (row.start + row.end) / 2 <= last:
                     yield f'row {row.row}: it lies outside {self.name}, {first:.2f} to {last:.2f} s'
 
     def open(self) -> None:
         """Read just enough to show the first picture, without waiting for the scanner."""
-        if not self._opened:
-            try:
-                self._origin = self.playback.clocks.origin
-            except (CompgenError, OSError) as error:
-                self._problem = str(error)
-            self._opened = True
+        if self.scan.origin is None and not self.scan.problem:
+            with contextlib.suppress(CompgenError, OSError):  # which the scanner will tell
+                self.scan.origin = self.playback.clocks.origin
 
-    def take_news(self) -> bool:
-        """Whether `open` or playing has brought anything up since the last call."""
-        warnings = list(dict.fromkeys([*self._warnings, *self.source.warnings]))
-        news = self._opened != self._told or warnings != self._warnings
-        self._told, self._warnings = self._opened, warnings
-        return news
-
-    def take(self, progress: Progress) -> None:
+    def take(self, news: Progress) -> None:
         """Add a report."""
-        if progress.origin is not None:
-            self._origin, self._duration = progress.origin, progress.duration
-        self._joints, self._problem = progress.joints, progress.problem
-        self._warnings = list(dict.fromkeys([*self._warnings, *progress.warnings]))
-        if progress.positions:
-            self._positions.append(np.array(progress.positions))
-        self.found = self.found + progress.segments
-        self.recorded, self.scanned = progress.recorded, progress.done
-
-    def stop(self, reason: str) -> None:
-        """No more reports will come."""
-        if not self.scanned:
-            self._problem, self.scanned = reason, True
+        self.scan = dataclasses.replace(
+            news,
+            positions=self.scan.positions + news.positions,
+            segments=self.scan.segments + news.segments,
+        )
 
     def traces(self) -> bytes:
         """Joint after joint, each scaled from its lowest to its highest position as 0 to 255."""
-        if not self._positions or not self._joints:
+        if not (scan := self.scan).positions:
             return b''
-        positions = np.concatenate(self._positions).T
+        positions = np.frombuffer(scan.positions, np.float32).reshape(-1, len(scan.joints)).T
         known = np.isfinite(positions)
         low = positions.min(1, keepdims=True, initial=np.inf, where=known)
         high = positions.max(1, keepdims=True, initial=-np.inf, where=known)
@@ -133,14 +109,12 @@ class Recording:
         cameras: Sequence[str] = ()
         with contextlib.suppress(CompgenError):  # the problem says why
             cameras = self.source.cameras
+        scan = self.scan
         return {
+            **{name: getattr(scan, name) for name in ('origin', 'duration', 'joints', 'problem')},
             'name': self.name,
-            'origin': self._origin,
-            'duration': self._duration,
             'cameras': cameras,
-            'joints': self._joints,
-            'traced': sum(map(len, self._positions)) / TRACE_RATE,
-            'scanned': self.scanned,
-            'problem': self._problem,
-            'warnings': self._warnings,
+            'traced': len(scan.positions) / 4 / (len(scan.joints) or 1) / TRACE_RATE,
+            'scanned': scan.done,
+            'warnings': list(dict.fromkeys([*scan.warnings, *self.source.warnings])),
         }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import math
+import heapq
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +30,8 @@ _LONGEST = 48 * 3600
 _AHEAD = 60.0  # seconds of a recording by which the traces lead the actions
 _REPORT_EVERY = 0.5
 
+OwnLabels = Callable[[Sequence[str]], AnnotationStore]
+
 
 @dataclass
 class Progress:
@@ -38,8 +41,8 @@ class Progress:
     origin: float | None = None
     duration: float = 0.0
     joints: tuple[str, ...] = ()
-    positions: list[np.ndarray] = field(default_factory=list)
-    """A row for each tenth of a second."""
+    positions: bytes = b''
+    """As float32, a row for each tenth of a second."""
     segments: list[Segment] = field(default_factory=list)
     recorded: list[Action] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -51,9 +54,7 @@ def scan(mailbox: Mailbox, project: Project) -> None:
     """Read every recording, the one in view first. Then keep their boundaries up to date."""
     found: list[list[Segment]] = [[] for _ in project.sources]
     own_labels = functools.cache(functools.partial(open_store, None, project.sources))
-    unread = {
-        n: _reports(n, source, project, own_labels) for n, source in enumerate(project.sources)
-    }
+    unread = {n: _reports(Progress(n), project, own_labels) for n in range(len(found))}
     while unread:
         view = next(iter(mailbox.latest.unlabelled)) if mailbox.latest else 0
         number = view if view in unread else next(iter(unread))
@@ -65,63 +66,42 @@ def scan(mailbox: Mailbox, project: Project) -> None:
         learn_boundaries(mailbox, project, found)
 
 
-def _reports(
-    number: int,
-    source: Source,
-    project: Project,
-    own_labels: Callable[[Sequence[str]], AnnotationStore],
-) -> Iterator[Progress]:
-    progress, due = Progress(number), 0.0
+def _reports(progress: Progress, project: Project, own_labels: OwnLabels) -> Iterator[Progress]:
+    """Two readers fill `progress` in. Each yields how far it is, and the one behind goes on."""
+    source, mounting, due = project.sources[progress.recording], project.job.overrides.mounting, 0.0
     try:
-        for _ in _read(progress, source, project, own_labels):
+        progress.origin = origin = read_clocks(source, mounting).origin
+        progress.duration = source.duration or 0.0
+        progress.joints = source.joint_names() if source.has_joints else ()
+        traces = (reached - _AHEAD for reached in _trace(progress, source, mounting, origin))
+        for _ in heapq.merge(traces, _find(progress, source, project, own_labels)):
             if time.monotonic() >= due:
-                progress.warnings = list(source.warnings)
-                yield progress
-                progress.positions, progress.segments = [], []
+                yield dataclasses.replace(progress, warnings=list(source.warnings))
+                progress.positions, progress.segments = b'', []
                 due = time.monotonic() + _REPORT_EVERY
     except (CompgenError, OSError) as error:
         progress.problem = str(error)
-    progress.warnings, progress.done = list(source.warnings), True
-    yield progress
+    yield dataclasses.replace(progress, warnings=list(source.warnings), done=True)
 
 
-def _read(
-    progress: Progress,
-    source: Source,
-    project: Project,
-    own_labels: Callable[[Sequence[str]], AnnotationStore],
-) -> Iterator[None]:
-    """Fill `progress` in, with a pause wherever it could be reported."""
-    mounting = project.job.overrides.mounting
-    progress.origin = origin = read_clocks(source, mounting).origin
-    progress.duration = source.duration or 0.0
-    progress.joints = source.joint_names() if source.has_joints else ()
-    traces, segments = _trace(progress, source, mounting, origin), []
-
-    def trace_until(until: float) -> Iterator[None]:
-        for reached in traces:
-            yield
-            if reached > until:
-                return
-
-    yield from trace_until(origin)
+def _find(
+    progress: Progress, source: Source, project: Project, own_labels: OwnLabels
+) -> Iterator[float]:
+    """Find the actions, and then the recording's own labels of them."""
+    yield progress.origin or 0.0
+    joints, segments = progress.joints, []
     try:
-        settings = project.stream(source)
-        yield from trace_until(origin + _AHEAD)
+        joints = (settings := project.stream(source)).inputs.joints
         for event in replay(source, settings, images=False):
             if isinstance(event, Segment) and not event.dropped:
                 segments.append(event)
                 progress.segments.append(event)
-                yield
-                if origin + progress.duration < event.end + _AHEAD:
-                    yield from trace_until(event.end + _AHEAD)
+                yield event.end
     except CompgenError as error:
         source.warnings.add(f'Cannot look for actions, but you can add them. {error}')
-        settings = None
-    yield from trace_until(math.inf)
+        joints = progress.joints
     try:
-        store = own_labels(settings.inputs.joints if settings else progress.joints)
-        progress.recorded = store.annotations(source, segments)
+        progress.recorded = own_labels(joints).annotations(source, segments)
     except CompgenError as error:
         source.warnings.add(f'Cannot read its own labels. {error}')
 
@@ -149,7 +129,7 @@ def _trace(
             )
         progress.duration = source.duration or max(progress.duration, now - origin)
         if (due := int((now - origin) * TRACE_RATE + 1e-3) + 1) > rows:
-            progress.positions += [row.copy()] * (due - rows)
+            progress.positions += row.tobytes() * (due - rows)
             rows, before = due, rows
             if not before or rows // TRACE_RATE > before // TRACE_RATE:
                 yield now

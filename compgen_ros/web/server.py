@@ -20,6 +20,7 @@ import cv2
 import numpy as np
 import platformdirs
 import uvicorn
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -135,9 +136,8 @@ def application(page: str, routes: Sequence[BaseRoute]) -> Starlette:
         Route('/', lambda _request: FileResponse(_STATIC / page)),
         Mount('/static', StaticFiles(directory=_STATIC, follow_symlink=True)),  # as colcon links
     ]
-    return Starlette(
-        routes=[*files, *routes], exception_handlers={CompgenError: expected, OSError: expected}
-    )
+    handlers = dict.fromkeys((CompgenError, OSError, ValidationError), expected)
+    return Starlette(routes=[*files, *routes], exception_handlers=handlers)
 
 
 async def json_body(request: Request) -> dict[str, Any]:

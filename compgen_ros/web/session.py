@@ -8,10 +8,10 @@ import logging
 import os
 import secrets
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from compgen_ros.core.action import MODEL_LABELLED, Action
 from compgen_ros.web.background import Background, Stopped
@@ -43,13 +43,11 @@ class Session(contextlib.AbstractContextManager['Session']):
         self.name = digest(project.labels.resolve(), paths)
         """Tells these recordings from those of an earlier server on the same port."""
         self._status, self._boundaries = Status(), Boundaries.load(project)
-        self._view = self._insisted = 0
+        self._view, self._asked = 0, Counter[str]()
         self._withdrawn: frozenset[Place] = frozenset()
         self._lock = threading.Condition()
-        self._versions: dict[str, str] = {}
         self._workers: list[Background] = []
         self._rearrange()
-        self._changed('recordings', 'model')
 
     def __enter__(self) -> Session:
         with self._lock:
@@ -74,8 +72,9 @@ class Session(contextlib.AbstractContextManager['Session']):
         """How many rows of the label file are a model's, and unchecked."""
         return sum(bool(r.description) and r.source == MODEL_LABELLED for r in self.labels.rows)
 
-    def state(self, known: Mapping[str, str], view: int) -> dict[str, Any]:
-        """The parts whose versions differ from the `known` ones, with the file as it is now."""
+    def state(self, view: int = 0, known: str = '') -> dict[str, Any]:
+        """The parts whose versions are not among the `known`, with the file as it is now."""
+        view = view if view in range(len(self.recordings)) else 0
         self.recordings[view].open()
         with self._lock:
             if self.labels.refresh():
@@ -83,16 +82,16 @@ class Session(contextlib.AbstractContextManager['Session']):
             if view != self._view:
                 self._view = view
                 self._instruct()
-            if self.recordings[view].take_news():
-                self._changed('recordings')
-            parts = {
-                'recordings': lambda: [recording.to_json() for recording in self.recordings],
-                'actions': lambda: list(self._actions_to_json()),
-                'labels': self._labels_to_json,
-                'model': lambda: {**vars(self._status), 'boundaries': self._boundaries.account},
+            parts: dict[str, object] = {
+                'recordings': [recording.to_json() for recording in self.recordings],
+                'model': {**vars(self._status), 'boundaries': self._boundaries.account},
             }
-            new = {n: make() for n, make in parts.items() if known.get(n) != self._versions[n]}
-            return {'project': self.name, 'versions': dict(self._versions), **new}
+            versions = {name: digest(part) for name, part in parts.items()}
+            new = {name: part for name, part in parts.items() if versions[name] not in known}
+            if self._version not in known:  # these take too long to be compared
+                new |= {'actions': list(self._actions_to_json()), 'labels': self._labels_to_json()}
+            known = ' '.join([self._version, *versions.values()])
+            return {'project': self.name, 'known': known, **new}
 
     def edit(self, remove: Sequence[Action], add: Sequence[Action]) -> None:
         """Replace rows of the label file."""
@@ -109,30 +108,32 @@ class Session(contextlib.AbstractContextManager['Session']):
         """Let other programs' changes to the file stand."""
         with self._lock:
             self.labels.dismiss()
-            self._changed('labels')
+            self._changed()
 
-    def save_model(self) -> None:
-        """Replace the saved model, whatever it knows."""
+    def ask(self, job: Literal['save', 'audit']) -> None:
+        """Have the saved model replaced, whatever it knows, or have the labels checked."""
         with self._lock:
-            self._insisted += 1
+            self._asked[job] += 1
             self._instruct()
 
-    def recorded(self) -> tuple[list[Action], list[Action]]:
+    def recorded(self) -> dict[str, Any]:
         """The edit that adds the recordings' own labels, where the file has no row."""
         with self._lock:
             own = [
                 label.replace(recording=each.source.name)
                 for each in self.recordings
-                for label in each.recorded
+                for label in each.scan.recorded
                 if label.is_label
             ]
-            return [], clear_of(own, self.labels.rows)
+            new = clear_of(own, self.labels.rows)
+            return {'remove': [], 'add': list(map(self.labels.to_json, new))}
 
-    def lost(self) -> tuple[list[Action], list[Action]]:
+    def lost(self) -> dict[str, Any]:
         """The edit that puts back the labels that other programs have changed or removed."""
         with self._lock:
-            pairs = overlapping(self.labels.lost, self.labels.rows)
-            return list({row.row: row for _, row in pairs}.values()), self.labels.lost
+            lost, write = self.labels.lost, self.labels.to_json
+            theirs = {row.row: write(row) for _, row in overlapping(lost, self.labels.rows)}
+            return {'remove': list(theirs.values()), 'add': list(map(write, lost))}
 
     def snapshot(self) -> Snapshot:
         """What there is to learn from and to propose for."""
@@ -146,8 +147,8 @@ class Session(contextlib.AbstractContextManager['Session']):
                 else:
                     unlabelled[number].append((each.start, each.end))
         labels, detection = dict(sorted(labels.items())), self._boundaries.detection
-        changes = self.labels.changes
-        return Snapshot(labels, unlabelled, detection, self._withdrawn, self._insisted, changes)
+        counts = self._asked['save'], self._asked['audit'], self.labels.changes
+        return Snapshot(labels, unlabelled, detection, self._withdrawn, *counts)
 
     def on_scan(self, news: Progress | Boundaries | Stopped) -> None:
         """Take a report of the process that reads the recordings."""
@@ -162,9 +163,8 @@ class Session(contextlib.AbstractContextManager['Session']):
             else:
                 account = f'They are no longer learned. {news.reason}'
                 self._boundaries = dataclasses.replace(self._boundaries, account=account)
-                for recording in self.recordings:
-                    recording.stop(f'Reading has stopped. {news.reason}')
-            self._changed('recordings', 'model')
+                for unread in (each.scan for each in self.recordings if not each.scan.done):
+                    unread.problem, unread.done = f'Reading has stopped. {news.reason}', True
 
     def on_training(self, news: Status | dict[int, list[Captioned]] | Stopped) -> None:
         """Take a report of the process that learns and proposes."""
@@ -172,10 +172,9 @@ class Session(contextlib.AbstractContextManager['Session']):
             if isinstance(news, dict):
                 for number, proposals in news.items():
                     self.recordings[number].proposals = proposals
-                self._changed('actions')
+                self._changed()
             else:
                 self._status = news if isinstance(news, Status) else Status(problem=news.reason)
-                self._changed('model')
                 self._lock.notify_all()
 
     def _place(self, row: Action) -> Place:
@@ -184,8 +183,8 @@ class Session(contextlib.AbstractContextManager['Session']):
     def _is_saved(self) -> bool:
         return self._status.changes >= self.labels.changes or bool(self._status.problem)
 
-    def _changed(self, *parts: str) -> None:
-        self._versions.update(dict.fromkeys(parts, secrets.token_hex(6)))
+    def _changed(self) -> None:
+        self._version = secrets.token_hex(6)
 
     def _rearrange(self, *numbers: int) -> None:
         """Work the actions of some recordings out again, or by default of all."""
@@ -194,9 +193,9 @@ class Session(contextlib.AbstractContextManager['Session']):
             rows[row.recording].append(row)
         for number in numbers or range(len(self.recordings)):
             recording = self.recordings[number]
-            found = self._boundaries.segments.get(number, recording.found)
+            found = self._boundaries.segments.get(number, recording.scan.segments)
             recording.arrange(rows[recording.source.name], found)
-        self._changed('actions', 'labels')
+        self._changed()
         self._instruct()
 
     def _instruct(self) -> None:
@@ -225,7 +224,7 @@ class Session(contextlib.AbstractContextManager['Session']):
             'notice': labels.notice,
             'warnings': faults,
             'lost': len(labels.lost),
-            'recorded': len(self.recorded()[1]),
+            'recorded': len(self.recorded()['add']),
             'guesses': self.guesses,
             'trusted': self.project.trust_model_labels,
             'lerobot': folder and str(folder),

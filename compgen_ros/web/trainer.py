@@ -19,10 +19,12 @@ from compgen_ros.web.background import Mailbox
 from compgen_ros.web.model_folder import ModelFolder
 from compgen_ros.web.project import Place, Project, Snapshot, Times
 from compgen_ros.web.proposers import Captioned, GivenModel, LearnedModel, Proposer
+from compgen_ros.workflows.audit import cross_validate
 
 _FEWEST = 2
 _ENOUGH = 5  # examples of a word
 _REPORT_EVERY = 1.0
+_DOUBTFUL = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ class Status:
     unsaved: str = ''
     """Why the model in the folder is not the latest."""
     command: str = ''
+    audit: str = ''
+    """What has become of the last request to check the labels."""
+    doubts: Sequence[Mapping[str, Any]] = ()
     changes: int = 0
     """How many changes of the label file it has learned from and saved."""
     idle: bool = False
@@ -71,24 +76,28 @@ class Trainer:
         self._folder = ModelFolder(project)
         self._taught: object = None
         self._saved: object = None
-        self._proposals: dict[int, dict[Times, Captioned]] = defaultdict(dict)
-        self._unsent: set[int] = set()
-        self._sent = 0.0
+        self._proposals: dict[tuple[int, Times], Captioned] = {}
+        self._unsent, self._sent = False, 0.0
+        self._pass: tuple[int, set[Times], Iterator[None]] = -1, set(), iter(())
+        self._audits = 0
+        self._auditing: Iterator[None] = iter(())
 
     def step(self, snapshot: Snapshot) -> bool:
         """Do the most urgent piece of work. Return False if there is none."""
         said = [
             (place, label.description, label.outcome) for place, label in snapshot.labels.items()
         ]
-        to_save = snapshot.changes, snapshot.insisted, snapshot.detection
+        to_save = snapshot.changes, snapshot.saves, snapshot.detection
+        if snapshot.audits > self._audits:
+            self._audits, self._auditing = snapshot.audits, self._audit(snapshot.labels)
         if said != self._taught:
             self._taught, self._saved = said, None
             self._learn(snapshot)
         elif to_save != self._saved:
             self._saved = to_save
             self._save(snapshot)
-        elif not self._propose_more(snapshot):
-            self._flush()
+        elif not (_advance(self._auditing) or self._propose_more(snapshot)):
+            self._flush(snapshot)
             self._report(doing=self._next_step(snapshot), idle=True)
             return False
         return True
@@ -120,12 +129,11 @@ class Trainer:
         theirs = self._score(self._given, labels) if self._given and not continued else None
         # The given model proposes until the new one does better on the labels.
         given = not ours or bool(theirs and theirs.hits and theirs.value >= ours.value)
-        self._proposer = self._given if given else self._learned
-        self._unsent |= set(self._proposals)
-        self._proposals.clear()
-        for number, spans in snapshot.unlabelled.items():
-            self._collect(number, spans)
-        self._flush()
+        if (proposer := self._given if given else self._learned) is not self._proposer:
+            self._proposer, self._pass = proposer, (-1, set(), iter(()))
+        self._proposals, self._unsent = {}, True
+        self._collect(snapshot)
+        self._flush(snapshot)
         self._report(
             problem=problem,
             taught=min(len(labels), learner.most_examples) if learner else 0,
@@ -153,46 +161,64 @@ class Trainer:
         return Proportion.of([said.text == label.text for said, label in pairs])
 
     def _read(self, model: Proposer, labels: Mapping[Place, Action]) -> None:
-        spans = defaultdict(list)
-        for (number, *_), label in labels.items():
-            spans[number].append((label.start, label.end))
-        for done, ((number, *_), label) in enumerate(labels.items()):
-            while not model.knows(number, (label.start, label.end)):
-                self._report(doing=f'Looking at the labelled actions, {done} of {len(labels)}…')
-                model.read(number, spans[number], urgent=True)
+        for number, places in itertools.groupby(labels, lambda place: place[0]):
+            for _ in model.read(number, (place[1:] for place in places)):
+                left = sum(not model.knows(place[0], place[1:]) for place in labels)
+                self._report(doing=f'Looking at the labelled actions, {left} to go…')
 
-    def _collect(self, number: int, spans: Sequence[Times]) -> None:
-        """Propose for those that need no more reading."""
-        made = self._proposals[number]
-        for span in spans:
-            if self._proposer and span not in made and self._proposer.knows(number, span):
-                made[span] = self._proposer.propose(number, span)
-                self._unsent.add(number)
+    def _audit(self, labels: Mapping[Place, Action]) -> Iterator[None]:
+        """As `audit`, a label at a time. The given model has no part, as it may know them."""
+        self._report(audit=(doing := 'Checking the labels…'), doing=doing, doubts=())
+        doubts, numbers = [], {source: n for n, source in enumerate(self._project.sources)}
+        try:
+            model = LearnedModel(dataclasses.replace(self._project, model=None))
+            self._read(model, labels := _balanced(labels, model.learner.most_examples))
+            pairs = [(self._project.sources[n], label) for (n, *_), label in labels.items()]
+            for source, label, said, doubt in cross_validate(model.learner, pairs):
+                self._report(doing=doing)
+                if doubt > _DOUBTFUL:
+                    place = {'recording': numbers[source], 'start': label.start}
+                    stated = {'text': label.description, 'outcome': label.outcome}
+                    doubts.append({**place, **stated, 'guess': said.guess, 'doubt': doubt})
+                yield
+        except (CompgenError, OSError) as error:
+            self._report(audit=f'The labels cannot be checked. {error}')
+        else:
+            self._report(
+                audit=f'{len(doubts)} of the {len(pairs)} labels that were checked are doubtful.',
+                doubts=doubts,
+            )
+
+    def _collect(self, snapshot: Snapshot) -> dict[int, set[Times]]:
+        """Propose for the actions that need no more reading, and give the others."""
+        waiting = defaultdict(set)
+        for number, spans in snapshot.unlabelled.items():
+            for span in spans:
+                if self._proposer and not self._proposer.knows(number, span):
+                    waiting[number].add(span)
+                elif self._proposer and (number, span) not in self._proposals:
+                    self._proposals[number, span] = self._proposer.propose(number, span)
+                    self._unsent = True
+        return waiting
 
     def _propose_more(self, snapshot: Snapshot) -> bool:
-        """Read one more action."""
-        waiting = {
-            number: spans
-            for number, some in snapshot.unlabelled.items()
-            if (spans := [span for span in some if span not in self._proposals[number]])
-        }
-        if not self._proposer or not waiting:
+        """Read one more action. A pass goes on while it is of use, since a new one starts over."""
+        if not ((waiting := self._collect(snapshot)) and self._proposer):
             return False
-        number, spans = next(iter(waiting.items()))
-        self._report(doing=f'Proposing; {sum(map(len, waiting.values()))} actions to go…')
-        if not any(self._proposer.knows(number, span) for span in spans):
-            self._proposer.read(number, spans)
-        self._collect(number, spans)
-        current = set(snapshot.unlabelled[number])
-        self._proposals[number] = {s: p for s, p in self._proposals[number].items() if s in current}
         if time.monotonic() > self._sent + _REPORT_EVERY:
-            self._flush()
+            self._flush(snapshot)
+        self._report(doing=f'Proposing; {sum(map(len, waiting.values()))} actions to go…')
+        number, spans = next(iter(waiting.items()))
+        if self._pass[0] != number or not self._pass[1] & spans:
+            self._pass = number, spans, self._proposer.read(number, spans)
+        _advance(self._pass[2])
         return True
 
-    def _flush(self) -> None:
+    def _flush(self, snapshot: Snapshot) -> None:
         if self._unsent:
-            self._send({n: list(self._proposals[n].values()) for n in self._unsent})
-            self._unsent, self._sent = set(), time.monotonic()
+            made, wanted = self._proposals, snapshot.unlabelled
+            self._send({n: [made[n, s] for s in wanted[n] if (n, s) in made] for n in wanted})
+            self._unsent, self._sent = False, time.monotonic()
 
     def _save(self, snapshot: Snapshot) -> None:
         learner = self._learned.learner if self._learned and self._status.taught else None
@@ -202,6 +228,11 @@ class Trainer:
         except (CompgenError, OSError) as error:
             unsaved = f'The model is not saved, which is tried again at the next change. {error}'
         self._report(unsaved=unsaved, command=self._folder.command(), changes=snapshot.changes)
+
+
+def _advance(work: Iterator[None]) -> bool:
+    """Do its next piece. Return False if there is none."""
+    return next(work, False) is None
 
 
 def _balanced(labels: Mapping[Place, Action], most: int) -> dict[Place, Action]:

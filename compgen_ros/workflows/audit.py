@@ -67,7 +67,7 @@ def audit(
             f'{len(pairs)}. Name fewer recordings, or use --episodes-only.'
         )
     list(each_usable([*spans], lambda s: list(learner.encode(s, spans[s])), 'encoding'))
-    findings = sorted(_cross_validate(learner, pairs), key=lambda finding: -finding.doubt)
+    findings = sorted(cross_validate(learner, pairs), key=lambda finding: -finding.doubt)
     if page:
         from compgen_ros.evaluation.clips import clips_of
 
@@ -77,7 +77,7 @@ def audit(
     return list(map(_json, findings))
 
 
-def _cross_validate(learner: Learner, pairs: Sequence[tuple[Source, Action]]) -> Iterator[Finding]:
+def cross_validate(learner: Learner, pairs: Sequence[tuple[Source, Action]]) -> Iterator[Finding]:
     """Each sentence is spread over the folds, so that every model knows as many as it can."""
     ordered = sorted(pairs, key=lambda pair: (pair[1].description, pair[1].outcome))
     for fold in tqdm(range(min(_FOLDS, len(pairs))), 'cross-validating', unit='fold'):

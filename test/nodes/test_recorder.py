@@ -40,6 +40,28 @@ def test_a_signal_leaves_a_whole_bag(ros, tmp_path, signals, raw):
     assert f'20 on {ros.namespace}/joint_states' in node.log
 
 
+FULL_DISK = """
+import sys
+from compgen_ros.nodes import recorder
+from compgen_ros.sources.rosbag.writer import BagWriter
+write = BagWriter.write
+def fill(bag, *message):
+    write(bag, *message)
+    bag._file.full = bag.counts.total() >= 6
+BagWriter.write = fill
+sys.exit(recorder.main())
+"""
+
+
+def test_a_full_disk_ends_the_node_with_its_cause_and_a_whole_bag(ros, tmp_path):
+    node = ros.start('recorder', program=['-c', FULL_DISK], out=str(tmp_path / 'bag'))
+    send(ros, 10)
+    assert node.wait(60) == 2
+    assert 'error: The disk is full' in node.log
+    counts, warnings = read(tmp_path / 'bag')
+    assert (sum(counts.values()), warnings) == (6, [])
+
+
 def test_a_kill_loses_at_most_two_seconds_and_the_bag_is_never_overwritten(ros, tmp_path):
     topics = [f'--{name}-topic={ros.namespace}/{topic}' for name, topic in
               {'image': 'camera/image_raw', 'joint': 'joint_states'}.items()]  # fmt: skip

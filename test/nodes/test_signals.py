@@ -124,6 +124,8 @@ def test_a_real_action_server_ends_actions_live_and_in_the_recorder_s_bag(ros, c
     assert 'no valid ROS name' in ros.set('captioner', action_name='a b').reason
     assert ros.set('captioner', action_name='move').successful
     ros.until(lambda: ros.node.count_subscribers('move/_action/status') == 3)  # with the client
+    subscribers = ros.node.get_subscriptions_info_by_topic(f'{ros.namespace}/move/_action/status')
+    assert {each.qos_profile.durability.name for each in subscribers} == {'TRANSIENT_LOCAL'}
     # Each goal outlasts its motion by more than `settle`, and the first is aborted.
     cuts = [0, truth[0].end + 0.8, truth[1].end + 0.8]
     for order, (start, end) in enumerate(itertools.pairwise(cuts)):

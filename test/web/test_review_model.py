@@ -26,7 +26,7 @@ def days(tmp_path_factory):
     folder = tmp_path_factory.mktemp('days')
     return folder, open_sources(
         [
-            write_bag(folder / day, 4, ('/front',), camera_ahead=ahead)
+            write_bag(folder / day, 8, ('/front',), camera_ahead=ahead)
             for day, ahead in (('mon', 0), ('tue', 0.01))
         ]
     )
@@ -77,7 +77,7 @@ def test_a_model_is_replaced_only_after_a_change_and_never_silently_by_a_lesser(
     tuesday = start(day=1)
     assert 'learned from 3 labels' in tuesday(labels(0, 1, 2, 3), changes=4).unsaved
     assert contents(out) == before
-    assert not tuesday(labels(0, 1, 2, 3), changes=4, insisted=1).unsaved
+    assert not tuesday(labels(0, 1, 2, 3), changes=4, saves=1).unsaved
     assert examples(out) == 4
 
 
@@ -108,6 +108,18 @@ def test_learning_goes_on_after_a_failed_save(start, out):
     assert 'is not saved' in work(labels(0, 1), changes=1).unsaved
     out.unlink()
     assert work(labels(0, 1, 2), changes=2).taught == examples(out) == 3
+
+
+def test_a_check_doubts_a_wrong_label_most_and_changes_no_proposal(start):
+    work, some, rest = start(), labels(*range(7)), [place[1:] for place in labels(7)]
+    [wrong] = labels(2)
+    some[wrong] = some[wrong].replace(description=SENTENCES[1])
+    assert not work(some, rest).doubts
+    before = work.proposals
+    worst = max(work(some, rest, audits=1).doubts, key=lambda each: each['doubt'])
+    assert (worst['start'], worst['guess']) == (wrong[1], SENTENCES[0])
+    assert work.proposals == before
+    assert 'cannot be checked' in work(labels(0), audits=2).audit
 
 
 def test_beyond_the_familys_limit_rare_sentences_are_kept():

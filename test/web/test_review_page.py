@@ -9,6 +9,7 @@ import psutil
 import pytest
 from block_bags import ORIGIN, SENTENCES, write_bag
 from browser_rig import Served, ask, chromium, expect, press, route, tab, table, write
+from footage import write_dataset
 from helpers import wait_until
 
 from compgen_ros.api import Model, caption_bag
@@ -258,3 +259,36 @@ def test_a_folder_of_videos_with_a_broken_one(browser, review, labels, tmp_path)
         expect(page.locator('#saved')).to_contain_text('1 label saved')
     [row] = table(labels)
     assert (row['file'], row['start'], row['sentence']) == ('./videos/<i>a.mp4', '', 'waved')
+
+
+def test_the_lerobot_export_is_the_copy_that_annotate_writes(
+    browser, review, labels, cli, tmp_path
+):
+    def contents(name):
+        files = (file for file in (tmp_path / name).rglob('*') if file.is_file())
+        return {file.relative_to(tmp_path / name): file.read_bytes() for file in files}
+
+    dataset = write_dataset(tmp_path / 'arm', 'v2.1')
+    with review(dataset) as server, tab(browser, server.address) as page:
+        ready(page, 2)
+        press(page, 'Enter')
+        write(page, 'Waved twice.')
+        write(page, 'nodded', key='f')
+        expect(page.locator('#saved')).to_contain_text('2 labels saved')
+        press(page, 'x')
+        page.click('#export-lerobot')
+        expect(page.locator('#banners')).to_contain_text(f'Wrote {tmp_path}/arm-annotated.')
+    cli('annotate', dataset, '--labels', labels, '--out', tmp_path / 'by-command')
+    assert contents('arm-annotated') == contents('by-command')
+    assert any(b'Waved twice.' in data for data in contents('arm-annotated').values())
+
+
+def test_a_given_model_that_cannot_read_videos_says_so(browser, review, tmp_path):
+    frames = [np.full((48, 64, 3), 6 * (i // 10), np.uint8) for i in range(30)]
+    write_h264(video := tmp_path / 'a.mp4', frames, (64, 48), 10)
+    with review(video, '--model', 'shipped') as server, tab(browser, server.address) as page:
+        expect(page.locator('#rows')).to_contain_text('not recognised')
+        press(page, 'Enter', '3')
+        expect(page.locator('#about')).to_contain_text('joint')
+        expect(page.locator('#model-panel')).to_contain_text('The given model, tabletop, which')
+        expect(page.locator('#model-line')).not_to_contain_text('Every action has a label')

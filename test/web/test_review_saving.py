@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from block_bags import ORIGIN, write_bag
 from browser_rig import chromium, expect, press, tab, table, write
+from helpers import wait_until
 
 from compgen_ros.core.action import Action
 from compgen_ros.core.spans import Segment
@@ -247,6 +248,28 @@ def test_list_counts_batches_and_export_agree(start):
         'fold the towel | accepted',
         'open the pen | accepted',
     ]
+
+
+def test_doubtful_labels_are_listed_worst_first_until_they_are_corrected(start):
+    review, page = start((0, 'lifted'), (1, 'dropped'), (2, 'waved'))
+    press(page, 'o')
+    page.select_option('#kind', 'doubtful')
+    wait_until(lambda: review.session.snapshot().audits == 1)
+    doubts = [
+        {'recording': 0, 'start': span(n)[0], 'text': text, 'outcome': 'succeeded', 'doubt': doubt}
+        for n, text, doubt in ((0, 'lifted', 0.6), (2, 'waved', 0.9))
+    ]
+    doubts = [{**each, 'guess': 'dropped'} for each in doubts]
+    review.session.on_training(Status(audit='Two are doubtful.', doubts=doubts))
+    expect(page.locator('.action')).to_contain_text(['waved90% doubt', 'lifted60% doubt'])
+    page.locator('#kind').blur()
+    press(page, 'Enter')
+    expect(page.locator('#about')).to_contain_text('the model says “dropped”')
+    write(page, 'dropped')
+    expect(page.locator('.action')).to_have_count(1)
+    press(page, 'Enter')
+    expect(page.locator('#sentence')).to_have_value('lifted')
+    assert review.saved() == ['lifted', 'dropped', 'dropped']
 
 
 def test_other_scripts_layouts_and_input_methods(start):

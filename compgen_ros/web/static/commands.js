@@ -19,6 +19,7 @@ const proposals = () => store.shown.filter((each) => edits.acceptable(each) && e
 function accept() {
   const action = selected();
   if (drafted()) return submit();
+  if (store.filter.kind === 'doubtful') return moveBy(1)();
   if (!action || action.kind === 'label') return advance();
   return edits.acceptable(action) ? submit(edits.spelling(action)) : startTyping();
 }

@@ -11,7 +11,7 @@ import { $, badge, clock, el, percent, render } from './dom.js';
 import { accept, label, spelling } from './edits.js';
 import { open } from './list.js';
 import { frameAddress, pause } from './player.js';
-import { arrange, byTime, draftOf, extent, key, knownSentences, on, seek, spanOf, store } from './store.js';
+import { arrange, byTime, doubtOf, draftOf, extent, key, knownSentences, on, seek, spanOf, store } from './store.js';
 import { normalise, NOTHING } from './words.js';
 
 const input = $('sentence');
@@ -74,6 +74,8 @@ export function submit(sentence = begin().text, outcome = begin().outcome) {
 
 function hint(action) {
   if (draft()) return `Enter saves it as ${draft().outcome}, and Esc leaves it as it was.`;
+  const { guess } = doubtOf(action) ?? {};
+  if (guess !== undefined) return `Without this label, the model ${guess && guess !== action.text ? `says “${guess}”` : 'doubts its outcome'}. T, F or Y corrects it.`;
   const hints = { label: 'T changes the sentence.', proposal: 'Not a label until you accept it. T corrects it.', unlabelled: 'T types a sentence.' };
   return action.proposal?.reason || hints[action.kind];
 }

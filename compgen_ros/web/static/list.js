@@ -2,7 +2,8 @@
 
 import { $, badge, clock, count, el, meter, percent } from './dom.js';
 import { play } from './player.js';
-import { arrange, draftOf, on, select, store } from './store.js';
+import { arrange, doubtOf, draftOf, on, select, store } from './store.js';
+import { post } from './sync.js';
 
 const HEIGHT = 26;
 const SPARE = 8; // rows beyond each edge of the view
@@ -24,6 +25,7 @@ function row(action, index) {
     el(`span.grow.clip.${{ proposal: 'proposal', unlabelled: 'muted' }[kind] ?? ''}`, {}, wording),
     draftOf(action)?.typed && el('span.badge.unknown', { title: 'Not saved yet' }, 'draft'),
     outcome && outcome !== 'succeeded' && badge(outcome),
+    doubtOf(action) && el('span.badge.unknown', {}, `${percent(doubtOf(action).doubt)} doubt`),
     sure !== null && meter(sure, 'proposal'),
     sure !== null && el('span.figure.proposal', {}, percent(sure)),
     kind === 'label' && el('span.figure.muted', { title: action.row.source === 'accepted' ? 'An accepted proposal' : 'A saved label' }, '✓'),
@@ -34,6 +36,7 @@ function row(action, index) {
 }
 
 function nothingToList() {
+  if (store.filter.kind === 'doubtful') return `${store.model.audit || 'The labels are checked when you choose this filter.'} Esc shows all actions.`;
   if (store.all.length) return 'No action passes these filters. Esc clears them.';
   if (store.recordings.some((each) => !each.scanned) || !store.project) return 'Looking for actions…';
   return 'No action was found. Move the playhead to where one starts, and press A to add it.';
@@ -88,6 +91,9 @@ function readFilters() {
 
 export function setUpList() {
   $('filters').oninput = readFilters;
+  $('kind').onchange = () => $('kind').value === 'doubtful' && post('api/ask/audit').catch(() => {}); // a banner tells why not
+  let audit = '';
+  on('model', () => audit !== store.model.audit && ((audit = store.model.audit), arrange()));
   $('words').onkeydown = (event) => {
     if (event.isComposing) return;
     if (event.key === 'Escape') filterBy({ ...store.filter, words: '' });

@@ -131,7 +131,7 @@ function showModel() {
   const line = model.problem ? `Not learning. ${model.problem}` : `${standing}${doing ?? ''}`;
   Object.assign($('model-line'), { textContent: line, title: line, onclick: () => showTab('model') });
   $('model-line').classList.toggle('failed', Boolean(model.problem));
-  banner('model', model.unsaved, { tone: 'warning', closable: true, buttons: model.taught ? { 'Save the new model': () => post('api/save') } : {} });
+  banner('model', model.unsaved, { tone: 'warning', closable: true, buttons: model.taught ? { 'Save the new model': () => post('api/ask/save') } : {} });
   render($('model-panel'), { ...model, guesses: store.labels.guesses }, account);
 }
 

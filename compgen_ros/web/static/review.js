@@ -18,10 +18,10 @@ function showRecordings() {
   const names = store.recordings.map(({ name, problem }) => (problem ? `${name} (cannot be read)` : name));
   render($('recording'), names, () => names.map((name) => el('option', {}, name)));
   $('recording').selectedIndex = store.current;
-  const { problem, warnings = [], scanned, traced, name } = recording() ?? {};
+  const { problem, warnings = [], scanned, duration, name } = recording() ?? {};
   const read = store.recordings.filter((each) => each.scanned).length;
   const place = names.length > 1 ? `${store.current + 1} of ${names.length}` : '';
-  const progress = !scanned ? `Reading, at ${clock(traced, 0)}…` : read < names.length ? `${read} read so far…` : '';
+  const progress = !scanned ? `Reading, at ${clock(duration, 0)}…` : read < names.length ? `${read} read so far…` : '';
   $('reading').textContent = [place, progress].filter(Boolean).join(' · ');
   document.title = `${name} · compgen_ros review`;
   banner('recording', problem, { tone: 'error' });

@@ -102,18 +102,29 @@ function heldStill(actions, held) {
   return [...others, store.selected].sort(byTime);
 }
 
+let doubts = [null, new Map()]; // the model's list, and the same by key
+
+/** What the last check said against a label, unless that has been changed since. */
+export function doubtOf(action) {
+  const { doubts: listed = [] } = store.model;
+  if (doubts[0] !== listed) doubts = [listed, new Map(listed.map((each) => [key(each), each]))];
+  const found = action.kind === 'label' && doubts[1].get(key(action));
+  return found && found.text === action.text && found.outcome === action.outcome ? found : null;
+}
+
 function passes(action) {
   const { kind, outcome, confidence } = store.filter;
   const [low, high] = confidence.split(' ').map(Number);
   return (
-    (!kind || (kind === 'open' ? action.kind !== 'label' : action.kind === kind)) &&
+    (!kind || ({ open: action.kind !== 'label', doubtful: doubtOf(action) !== null }[kind] ?? action.kind === kind)) &&
     (!outcome || action.outcome === outcome) &&
     (!confidence || (action.sure !== null && low <= action.sure && action.sure < high))
   );
 }
 
 const RANK = { proposal: 0, unlabelled: 1, label: 2 };
-const byDoubt = (a, b) => RANK[a.kind] - RANK[b.kind] || (a.sure ?? 0) - (b.sure ?? 0) || byTime(a, b);
+const trust = (action) => action.sure ?? -(doubtOf(action)?.doubt ?? 0);
+const byDoubt = (a, b) => RANK[a.kind] - RANK[b.kind] || trust(a) - trust(b) || byTime(a, b);
 
 /** Call after changing the filter or the order. `shown` is what is listed, counted and exported. */
 export function arrange() {

@@ -8,7 +8,7 @@ import { banner } from './banners.js';
 import { derive, emit, select, store } from './store.js';
 
 const CONFLICT = 409;
-const versions = {};
+let known = ''; // the versions of the parts that this tab has
 let history = []; // this tab's edits, oldest first, each `applied` or undone
 let queue = Promise.resolve();
 let whenBack = null; // what to say of a change that did not reach the server
@@ -26,13 +26,13 @@ const inTurn = (task) => {
 export const post = (path, body = {}) => request(path, { ...body, project: store.project });
 
 async function exchange(path, body) {
-  const address = `${path}?${new URLSearchParams({ ...versions, view: store.current })}`;
-  const { project, versions: latest, ...parts } = await (await (body ? post(address, body) : request(address))).json();
+  const address = `${path}?${new URLSearchParams({ known, view: store.current })}`;
+  const { project, known: latest, ...parts } = await (await (body ? post(address, body) : request(address))).json();
   if ((store.project ??= project) !== project) {
     location.reload(); // other recordings, same port
     return [];
   }
-  Object.assign(versions, latest);
+  known = latest;
   Object.assign(store, parts);
   return Object.keys(parts);
 }
