@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import shlex
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,14 @@ from pathlib import Path
 
 import pytest
 import yaml
+from block_bags import write_bag
 from helpers import ROOT, open_bags
+
+from compgen_ros.model.config import model_folder
+from compgen_ros.sources.registry import open_sources
+from compgen_ros.training.job import Job
+from compgen_ros.web.model_folder import ModelFolder
+from compgen_ros.web.project import Project
 
 LAUNCH_PACKAGES = {'launch', 'launch_ros'}
 
@@ -94,6 +102,17 @@ def test_the_single_launch_files_work_together_on_other_topics(ros, launch, tmp_
     for process in running:
         process.stop(signal.SIGINT)
     assert open_bags([tmp_path / 'bag'])[0].topics[f'{ros.namespace}/eye'].count > 10
+
+
+def test_the_review_pages_command_starts_the_model_and_the_live_page(ros, launch, tmp_path):
+    bag = write_bag(tmp_path / 'bag', 1, ('/front',))
+    project = Project(Job((bag,), model_folder(None)), open_sources([bag]), tmp_path / 'l.csv')
+    words = shlex.split(ModelFolder(project).command())
+    assert words[:4] == ['ros2', 'launch', 'compgen_ros', 'captioner.launch.py']
+    running = launch('captioner', web_port=0, **dict(word.split(':=') for word in words[4:]))
+    ros.until(lambda: ros.node.count_subscribers('/front') == 2, 90)
+    ros.until(lambda: 'http://127.0.0.1:' in running.log and 'Ready, with' in running.log)
+    running.stop(signal.SIGINT)
 
 
 def test_a_missing_params_file_starts_nothing(ros, launch, tmp_path):
