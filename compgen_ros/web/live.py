@@ -106,7 +106,7 @@ class Live:
 
     def _obstacle(self) -> str:
         if not self._subscribed:
-            return 'Nothing listens for commands. The simulator does, when it runs.'
+            return 'Nothing listens for commands. Start the simulator.'
         silent = time.monotonic() > self._answered_at + SILENCE
         return 'The simulator does not answer.' if silent else ''
 
