@@ -58,7 +58,7 @@ class RecordingNames:
                 [p for p in self._paths(part[1]) if None not in self._at[p]],
                 int(part[2]),
             )
-        found = []
+        found: list[Source] = []
         for episodes in (self._at[path] for path in paths):
             if episode is None or None in episodes:  # Beside a video, a number is the user's own.
                 found += episodes.values()

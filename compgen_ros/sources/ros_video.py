@@ -107,7 +107,7 @@ class VideoDecoder:
         )
 
 
-def _rgb(frame: av.VideoFrame, luma: str) -> np.ndarray:
+def _rgb(frame: Any, luma: str) -> np.ndarray:
     if luma not in TO_RGB:
         return to_rgb(frame)
     check_size(frame.width, frame.height)

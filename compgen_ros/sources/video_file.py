@@ -41,8 +41,9 @@ def _open(path: Path) -> Any:
     options = {'protocol_whitelist': 'file'}
     container = av.open(str(path.absolute()), options=options, metadata_errors='replace')
     for stream in (container.streams.best('video'), *container.streams.video):
-        decodable = stream is not None and stream.codec_context is not None
-        if decodable and not stream.disposition & av.stream.Disposition.attached_pic:
+        if stream is None or stream.codec_context is None:
+            continue
+        if not stream.disposition & av.stream.Disposition.attached_pic:
             return stream
     raise CompgenError(f'{path} has no video stream that can be decoded.')
 

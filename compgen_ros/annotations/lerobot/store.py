@@ -161,7 +161,7 @@ def _provenance(dataset: Dataset) -> dict[int | None, list[Action]] | str:
     if (path := dataset.root / PROVENANCE).is_file():
         sources = [EpisodeSource(dataset, episode, Selection()) for episode in dataset.episodes]
         try:
-            labels = LabelTable(path, list(filter(_has_frames, sources))).actions
+            labels = LabelTable(path, [each for each in sources if _has_frames(each)]).actions
         except CompgenError as error:
             return f"{error} Without that file, a model's subtasks cannot be told from a person's."
         for label in labels:
