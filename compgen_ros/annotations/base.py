@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from compgen_ros.core.action import MODEL_LABELLED, NOTHING, Action
 from compgen_ros.core.errors import CompgenError
@@ -41,14 +41,20 @@ def checked_only(
     return kept
 
 
-def check_words(source: Source, annotations: Sequence[Action], vocabulary: Vocabulary) -> None:
-    """Refuse a sentence that the vocabulary cannot say."""
-    for annotation in annotations:
+def unknown_words(labels: Iterable[Action], vocabulary: Vocabulary) -> Iterator[tuple[Action, str]]:
+    """Each label that the vocabulary cannot say, and why."""
+    for label in labels:
         try:
-            if annotation.description != NOTHING:
-                vocabulary.words(annotation.description)
+            if label.description != NOTHING:
+                vocabulary.words(label.description)
         except CompgenError as error:
-            raise CompgenError(
-                f'{source.name}, label at {annotation.start:.2f} s: {error}. Mend the label in a '
-                'label file (`compgen-ros inspect` writes one), or add its words to the vocabulary.'
-            ) from error
+            yield label, str(error)
+
+
+def check_words(source: Source, labels: Sequence[Action], vocabulary: Vocabulary) -> None:
+    """Refuse a sentence that the vocabulary cannot say."""
+    for label, why in unknown_words(labels, vocabulary):
+        raise CompgenError(
+            f'{source.name}, label at {label.start:.2f} s: {why}. Mend the label in a label '
+            'file (`compgen-ros inspect` writes one), or add its words to the vocabulary.'
+        )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from compgen_ros.annotations.spreadsheet import Sheet
+from compgen_ros.annotations.spreadsheet import Sheet, words_of
 from compgen_ros.core.action import FAILED, IDLE, SUCCEEDED, UNKNOWN
 from compgen_ros.core.errors import CompgenError
 
@@ -26,16 +27,26 @@ HEADINGS = {
 """For each meaning, its headings, of which the first that a file has is read."""
 
 _BOUNDS = {
-    'start': {'start', 'begin', 'from', 'onset'},
-    'end': {'end', 'stop', 'to', 'offset', 'finish', 'until'},
+    'start': ('start', 'begin', 'from', 'onset'),
+    'end': ('end', 'stop', 'to', 'finish', 'until', 'offset'),
 }
+"""The words that mark a time's heading, the surest first. An offset may be a clock's."""
 _SECONDS = {'time', 'timestamp', 't', 'in', 's', 'sec', 'secs', 'seconds', 'hh', 'mm', 'ss'}
 _MILLISECONDS = {'ms', 'msec', 'milliseconds'}
-_LIKE_TIME = re.compile(r'\b(start|begin|onset|end\b|stop|t0|t1)|^(time|timestamp|frames?)( s)?$')
-_LIKE_OUTCOME = re.compile(r'succe|fail|outcome|result|status|verdict|\b(pass|ok|done|reward)\b')
+_LIKE_TIME = re.compile(
+    r'\b(start|begin|onset|stop|t[01]|(end|from|to|t ?min|t ?max)\b)'
+    r'|^(time|timestamp|timecode|frames?|in|out|span|range|interval)( s)?$'
+)
+_LIKE_OUTCOME = re.compile(
+    r'succe|fail|outcome|result|status|verdict|complete|achiev|solved|^error$'
+    r'|\b(pass|ok|done|reward|correct)\b'
+)
+PLACEHOLDER = re.compile(r'[\W_]*((n\W?a|nan|null|none|tbd|todo|unknown)[\W_]*)?')
 _NUMBER = re.compile(r"-?\d[\d\s.,:']*s?")
+_TIMES = re.compile(rf'{_NUMBER.pattern}( ?(-|\u2013|to) ?{_NUMBER.pattern})?')
 
-_YES, _NO = {'true', '1', 'yes', 'y', 't', 'x', '✓'}, {'false', '0', 'no', 'n', 'f', '✗'}
+_YES = {'true', '1', 'yes', 'y', 't', 'x', *'✓✔✅'}
+_NO = {'false', '0', 'no', 'n', 'f', *'✗✘❌'}
 _OUTCOMES = {
     **dict.fromkeys((SUCCEEDED, 'success', 'successful', 'pass', 'passed', 'ok'), SUCCEEDED),
     **dict.fromkeys((FAILED, 'failure', 'fail', 'unsuccessful', 'aborted'), FAILED),
@@ -44,13 +55,12 @@ _OUTCOMES = {
 }
 
 
-def words_of(heading: str) -> str:
-    """A heading as lower-case words, so that "Start (s)" and "start_s" are the same."""
-    return ' '.join(re.findall(r'[^\W_]+', heading.lower()))
-
-
 def _answer(cell: str) -> str:
-    return re.sub(r'[.,]0*$', '', cell.lower())
+    return re.sub(r'[.,]0*$', '', cell.lower()).removesuffix('\N{VARIATION SELECTOR-16}')
+
+
+def _is_outcome(cell: str) -> bool:
+    return _answer(cell) in {*_YES, *_NO, *_OUTCOMES}
 
 
 class Columns:
@@ -65,9 +75,9 @@ class Columns:
                     raise CompgenError(f'it has the column {name} twice')
                 self.places[meaning] = self._names.index(name)
         for meaning, marks in _BOUNDS.items():
-            for place, name in enumerate(self._names):
+            for mark, (place, name) in itertools.product(marks, enumerate(self._names)):
                 rest = set(name.split()) - _SECONDS - _MILLISECONDS
-                if len(rest) == 1 and rest <= marks and self._holds(place, _NUMBER.fullmatch):
+                if rest == {mark} and self._holds(place, _NUMBER.fullmatch):
                     self.places.setdefault(meaning, place)
         self.outcomes = self._outcome_places()
         """All the columns that state the outcome, and so must agree."""
@@ -115,10 +125,10 @@ class Columns:
         if answer in _YES | _NO and (answer != 'x' or 'fail' in self._names[place]):
             return FAILED if (answer in _YES) == ('fail' in self._names[place]) else SUCCEEDED
         if answer not in _OUTCOMES:
+            remedy = '. If that is no outcome, rename the column'
             raise CompgenError(
                 f'{self._sheet.header[place]} is "{cell}", but must be {SUCCEEDED} or {FAILED}, or '
-                'true or false'
-                + ('' if 'outcome' in self._names else '. If that is no outcome, rename the column')
+                f'true or false{"" if self._names[place] == "outcome" else remedy}'
             )
         return _OUTCOMES[answer]
 
@@ -129,14 +139,10 @@ class Columns:
             place
             for place, name in enumerate(self._names)
             if place != first
-            and name in HEADINGS['outcome'][:-2]  # beside an outcome, a status is something else
-            and self._holds(place, self._is_outcome, all)
+            and name in HEADINGS['outcome'][:-1]  # beside an outcome, a status is something else
+            and self._holds(place, _is_outcome)
         ]
         return [first, *others]
-
-    @staticmethod
-    def _is_outcome(cell: str) -> bool:
-        return _answer(cell) in {*_YES, *_NO, *_OUTCOMES}
 
     def _refuse_unread(self) -> None:
         """To pass over an outcome or a time would teach failures as successes, or wrong spans."""
@@ -145,30 +151,32 @@ class Columns:
             raise CompgenError(
                 f'it has the column {self._listed(bounds)}, but not both a start and an end'
             )
+        settled = any(self._names[place] != 'status' for place in self.outcomes)
         for place in self.own.values():
             name, heading = self._names[place], self._sheet.header[place]
-            timed = _LIKE_TIME.search(name) or set(name.split()) & {'from', 'to'}
-            if not bounds and timed and self._holds(place, _NUMBER.fullmatch, all):
+            if not bounds and _LIKE_TIME.search(name) and self._holds(place, _TIMES.fullmatch):
                 raise CompgenError(
                     f'the column "{heading}" looks like a time, and cannot be read as one. Give '
                     'seconds under start and end; leave those two empty for whole recordings'
                 )
-            named = _LIKE_OUTCOME.search(name) and self._holds(place, self._is_outcome, all)
-            worded = self._holds(place, lambda cell: _OUTCOMES.get(_answer(cell)) == FAILED)
-            if not self.outcomes and (named or worded):
+            if not settled and self._looks_like_outcome(place):
                 raise CompgenError(
                     f'the column "{heading}" looks like an outcome. If it is, call it success, '
                     'failed or outcome; if not, add a column outcome, which may be empty'
                 )
 
-    def _holds(
-        self,
-        place: int,
-        test: Callable[[str], object],
-        among: Callable[[Iterable[object]], bool] = any,
-    ) -> bool:
-        filled = [cells[place] for cells in self._sheet.rows.values() if cells[place]]
-        return bool(filled) and among(map(test, filled))
+    def _looks_like_outcome(self, place: int) -> bool:
+        if _LIKE_OUTCOME.search(self._names[place]) and self._holds(place, _is_outcome):
+            return True
+        return any(
+            _OUTCOMES.get(_answer(row[place])) == FAILED for row in self._sheet.rows.values()
+        )
+
+    def _holds(self, place: int, test: Callable[[str], object]) -> bool:
+        """Whether half of a column's cells pass, so that a stray remark does not hide its kind."""
+        cells = (row[place].lower() for row in self._sheet.rows.values())
+        filled = [cell for cell in cells if _is_outcome(cell) or not PLACEHOLDER.fullmatch(cell)]
+        return bool(filled) and 2 * sum(bool(test(cell)) for cell in filled) >= len(filled)
 
     def _listed(self, places: Iterable[int]) -> str:
         return ' and '.join(f'"{self._sheet.header[place]}"' for place in places)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from compgen_ros.annotations.base import AnnotationStore, checked_only
+from compgen_ros.annotations.base import AnnotationStore, checked_only, unknown_words
 from compgen_ros.annotations.spreadsheet import summarise
-from compgen_ros.annotations.table import LabelTable, MissingColumnError
+from compgen_ros.annotations.table import LabelTable
 from compgen_ros.core.action import NOTHING, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation
 from compgen_ros.core.spans import Span
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.sources.base import Source
+from compgen_ros.sources.base import Source, some_of
 
 _MOST_EXPLAINED = 50
 
@@ -31,29 +32,26 @@ class LabelFile(AnnotationStore):
         strict: bool = True,
         trust_model_labels: bool = False,
     ) -> None:
-        table = LabelTable(path, sources)
-        filled = _stated(table, sources, [row for row in table.actions if row.description])
-        rows = _without_text_marks(_truth(path, sources, filled, trust_model_labels), vocabulary)
-        self._rows = _by_recording(rows)
-        unknown = _unknown_words(path, rows, vocabulary) if vocabulary and strict else ()
-        problems = list(itertools.islice(unknown, _MOST_EXPLAINED))
-        problems += (f'{path}, {fault}' for s in sources for fault in overlaps(s, self._of(s)))
+        self.table = table = LabelTable(path, sources)
+        filled = _stated(table, [row for row in table.actions if row.description])
+        rows = _without_text_marks(_truth(table, filled, trust_model_labels), vocabulary)
+        self._rows = by_recording(rows)
+        unknown = unknown_words(rows, vocabulary) if vocabulary and strict else ()
+        problems = [f'row {a.row}: {why}' for a, why in itertools.islice(unknown, _MOST_EXPLAINED)]
+        problems += (fault for s in sources for fault in overlaps(s, self._rows[s.name]))
         if problems:
-            raise CompgenError(summarise(problems))
+            raise CompgenError(summarise([f'{path}, {problem}' for problem in problems]))
         self._check_times(path, sources)
 
     def annotations(self, source: Source, segments: Sequence[Span]) -> list[Action]:
-        return list(self._of(source))
-
-    def _of(self, source: Source) -> list[Action]:
-        return self._rows.get(source.name, [])
+        return list(self._rows[source.name])
 
     def _check_times(self, path: Path, sources: Sequence[Source]) -> None:
         """Warn of rows that lie outside their recording, and refuse a file of nothing else."""
         faults, inside = {}, 0
         for source in sources:
-            rows = self._of(source)
-            if beyond := outside(source, rows):
+            rows = self._rows[source.name]
+            if beyond := _outside(source, rows):
                 first, last = source.extent()
                 faults[source] = (
                     f'{path}, row {beyond[0].row}: {len(beyond)} of the {len(rows)} '
@@ -69,60 +67,49 @@ class LabelFile(AnnotationStore):
 
 def read_instructions(path: Path, sources: Sequence[Source]) -> list[Action]:
     """What the robot was told. A row about a bag that has no times spans all time."""
-    table = LabelTable(path, sources, key='instruction')
-    return _stated(table, sources, [row for row in table.actions if row.instruction])
+    table = LabelTable(path, sources, keys=['instruction'])
+    return _stated(table, [row for row in table.actions if row.instruction])
 
 
-def read_checks(path: Path, sources: Sequence[Source], trust_model_labels: bool) -> list[Action]:
-    """The attempts whose outcome a person has given. These rows need no sentence."""
-    try:
-        table = LabelTable(path, sources, key='outcome')
-    except MissingColumnError:
-        table = LabelTable(path, sources)
-    rows = [row for row in table.actions if table.states_outcome(row)]
-    return _truth(path, sources, _stated(table, sources, rows), trust_model_labels)
+def read_checks(
+    path: Path, sources: Sequence[Source], trust_model_labels: bool
+) -> tuple[list[Action], list[Action]]:
+    """The attempts whose outcome a person has given, which need no sentence; and all the rows."""
+    table = LabelTable(path, sources, keys=['outcome', 'sentence'])
+    rows = _stated(table, [row for row in table.actions if table.states_outcome(row)])
+    return _truth(table, rows, trust_model_labels), table.actions
 
 
-def _stated(table: LabelTable, sources: Sequence[Source], rows: list[Action]) -> list[Action]:
+def _stated(table: LabelTable, rows: list[Action]) -> list[Action]:
     """Name the recordings that the file has and were not given, and refuse it if those are all."""
-    names = list(dict.fromkeys(table.others))
-    listed = ', '.join(names[:5]) + (f' and {len(names) - 5} more' if len(names) > 5 else '')
+    names = some_of(list(dict.fromkeys(table.others)))
     if not rows:
-        others = f' Its rows name {listed}. A path counts from the folder of that file.'
+        others = f' Its rows name {names}. A path counts from the folder of that file.'
         raise CompgenError(
             f'No row of {table.path} has its {table.key} filled in for these recordings.'
             + others * bool(names)
         )
     if names:
-        sources[0].warnings.add(f'{table.path} has labels for recordings not given: {listed}.')
+        table.sources[0].warnings.add(f'{table.path} has labels for recordings not given: {names}.')
     return rows
 
 
-def _truth(path: Path, sources: Sequence[Source], rows: list[Action], trust: bool) -> list[Action]:
-    rows = rows if trust else checked_only(rows, str(path), sources[0].warnings.add)
-    known = [row for row in rows if row.outcome != UNKNOWN]
-    if len(known) < len(rows):
-        count = len(rows) - len(known)
-        sources[0].warnings.add(f'{path}: leaving out {count} rows whose outcome is {UNKNOWN}.')
-    if not known:
-        raise CompgenError(f'The outcome of every row of {path} is {UNKNOWN}.')
+def _truth(table: LabelTable, rows: list[Action], trust: bool) -> list[Action]:
+    warn = table.sources[0].warnings.add
+    rows = rows if trust else checked_only(rows, str(table.path), warn)
+    if not (known := [row for row in rows if row.outcome != UNKNOWN]):
+        raise CompgenError(f'The outcome of every row of {table.path} is {UNKNOWN}.')
+    if count := len(rows) - len(known):
+        warn(f'{table.path}: leaving out {count} rows whose outcome is {UNKNOWN}.')
     return known
 
 
-def _by_recording(rows: Sequence[Action]) -> dict[str, list[Action]]:
-    grouped: dict[str, list[Action]] = {}
+def by_recording(rows: Iterable[Action]) -> defaultdict[str, list[Action]]:
+    """The rows under each recording's name, in order of time."""
+    grouped = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.start):
-        grouped.setdefault(row.recording, []).append(row)
+        grouped[row.recording].append(row)
     return grouped
-
-
-def _unknown_words(path: Path, rows: Sequence[Action], vocabulary: Vocabulary) -> Iterator[str]:
-    for row in rows:
-        try:
-            if row.description != NOTHING:
-                vocabulary.words(row.description)
-        except CompgenError as error:
-            yield f'{path}, row {row.row}: {error}'
 
 
 def overlaps(source: Source, rows: Sequence[Action]) -> Iterator[str]:
@@ -137,17 +124,14 @@ def overlaps(source: Source, rows: Sequence[Action]) -> Iterator[str]:
             yield f'row {row.row}: it starts before row {earlier.row} ends'
 
 
-def outside(source: Source, rows: Sequence[Action]) -> list[Action]:
+def _outside(source: Source, rows: list[Action]) -> list[Action]:
     """The rows whose middle is not in the recording, by the joints' clock or the camera's."""
-    beyond = list(rows)
-    for kind in (None, ImageObservation):
-        with contextlib.suppress(CompgenError):  # What it lacks is told when it is needed.
-            if beyond:
+    beyond: list[Action] = []
+    with contextlib.suppress(CompgenError):  # What it lacks is told when it is needed.
+        for kind in (None, ImageObservation):
+            if rows:
                 first, last = source.extent(kind)
-                beyond = [row for row in beyond if not first <= (row.start + row.end) / 2 <= last]
-            continue
-        if kind is None:
-            return []
+                beyond = rows = [r for r in rows if not first <= (r.start + r.end) / 2 <= last]
     return beyond
 
 

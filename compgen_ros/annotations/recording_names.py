@@ -15,8 +15,8 @@ from pathlib import Path
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.sources.base import Source
 
-_ABSOLUTE = re.compile(r'[/\\~]|[a-z]:[/\\]', re.IGNORECASE)
-_UPLOADED = re.compile(r'.*/upload/\d+/[0-9a-f]{8}-([^/]+)')  # as Label Studio renames a file
+_ABSOLUTE = re.compile(r'[/~]|\w+:/')
+_UPLOADED = re.compile(r'.*(?:/upload/\d+/[0-9a-f]{8}-|/local-files/\?d=)(.+)')  # by Label Studio
 _EPISODE = re.compile(r'(.*?)/?(?:(?:videos|data)/chunk-\d+/(?:[^/]+/)?)?episode_(\d{1,9})(\.\w+)?')
 
 Parts = tuple[str, ...]
@@ -52,7 +52,7 @@ class RecordingNames:
         name = name.replace('\\', '/')
         paths = self._paths(name)
         if not paths and (uploaded := _UPLOADED.fullmatch(name)):
-            paths = self._paths(name := urllib.parse.unquote(uploaded[1]))
+            paths = self._paths(name := urllib.parse.unquote(uploaded[1]).replace('\\', '/'))
         if not paths and (part := _EPISODE.fullmatch(name)):
             paths, episode = (
                 [p for p in self._paths(part[1]) if None not in self._at[p]],

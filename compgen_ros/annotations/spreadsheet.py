@@ -7,7 +7,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,8 +44,14 @@ class Sheet:
         return text.getvalue().encode('utf-8-sig')
 
 
-def read_sheet(path: Path, *marks: Callable[[str], bool]) -> Sheet | None:
-    """The table whose header has a cell with the first of the `marks` that any row has."""
+def words_of(heading: str) -> str:
+    """A heading as lower-case words, so that "Start time" and "startTime" are the same."""
+    parted = re.sub('(?<=[a-z])(?=[A-Z][a-z])', ' ', heading)
+    return ' '.join(re.findall(r'[^\W_]+', parted.lower()))
+
+
+def read_sheet(path: Path, headings: Collection[str]) -> Sheet | None:
+    """The table under the first row that has one of some headings, as `words_of` gives them."""
     text = read_text(path, MAX_BYTES)
     if max(text.count('\n'), text.count('\r')) > MAX_ROWS:
         raise CompgenError(f'{path} has more rows than the limit, {MAX_ROWS:,}.')
@@ -62,15 +68,12 @@ def read_sheet(path: Path, *marks: Callable[[str], bool]) -> Sheet | None:
                 raise CompgenError(f'{path}, row {len(rows) + 1}: {error}.') from error
         return rows
 
-    openings = {delimiter: split(delimiter, _ROWS_ABOVE_HEADER) for delimiter in ',;\t|'}
-    headers: list[tuple[int, int, str]] = []
-    for mark in marks:
-        headers = headers or [
-            (len(row), -place, delimiter)
-            for delimiter, opening in openings.items()
-            for place, row in enumerate(opening)
-            if any(map(mark, row))
-        ]
+    headers = [
+        (len(row), -place, delimiter)
+        for delimiter in ',;\t|'
+        for place, row in enumerate(split(delimiter, _ROWS_ABOVE_HEADER))
+        if any(words_of(cell) in headings for cell in row)
+    ]
     if not headers:
         return None
     _, above, delimiter = max(headers, key=lambda found: (found[0] > 1, found[1], found[0]))

@@ -5,14 +5,20 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from compgen_ros.annotations import spreadsheet
-from compgen_ros.annotations.columns import HEADINGS, Columns, words_of
+from compgen_ros.annotations.columns import HEADINGS, PLACEHOLDER, Columns
 from compgen_ros.annotations.recording_names import RecordingNames
-from compgen_ros.annotations.spreadsheet import Sheet, quote, read_number, unquote, write_number
+from compgen_ros.annotations.spreadsheet import (
+    Sheet,
+    quote,
+    read_number,
+    unquote,
+    words_of,
+    write_number,
+)
 from compgen_ros.core.action import (
     ACCEPTED,
     DELETED,
@@ -35,11 +41,6 @@ FORMAT_VERSION = 3
 _NEW_HEADER = ('action', 'start', 'end', 'sentence', 'source')
 _SOURCES = {words_of(name): name for name in (MODEL_LABELLED, ACCEPTED, DELETED)}
 _SOURCES['model labeled'] = MODEL_LABELLED
-_PLACEHOLDER = re.compile(r'[\W_]*(n\W?a|nan|null|none|tbd|todo)?[\W_]*')
-
-
-class MissingColumnError(CompgenError):
-    """No row of a file has the heading that is looked for."""
 
 
 def as_written(action: Action) -> str:
@@ -53,20 +54,27 @@ def read_sentence(text: str) -> str:
     if text.startswith(('[{', '{"')):
         raise CompgenError('there is JSON in place of a sentence. Give each action its own row')
     sentence = check_length(normalise(text))
-    return '' if _PLACEHOLDER.fullmatch(sentence) else sentence
+    return '' if PLACEHOLDER.fullmatch(sentence) else sentence
 
 
 class LabelTable:
     """A label file as it was when it was opened. With `new`, an empty one.
 
-    Its header is the row with a column that has the meaning `key`.
+    Its header is the row with a column that has the first of the meanings `keys` that any has.
     """
 
     def __init__(
-        self, path: Path, sources: Sequence[Source], new: bool = False, key: str = 'sentence'
+        self,
+        path: Path,
+        sources: Sequence[Source],
+        new: bool = False,
+        keys: Sequence[str] = ('sentence',),
     ) -> None:
-        self.path, self._sources, self.key = path, {each.name: each for each in sources}, key
-        self._sheet = Sheet(list(_NEW_HEADER)) if new else _read_sheet(path, key)
+        self.path, self.sources = path, sources
+        self._named = {source.name: source for source in sources}
+        self.key, self._sheet = (
+            ('sentence', Sheet(list(_NEW_HEADER))) if new else _read_sheet(path, keys)
+        )
         try:
             self._columns = Columns(self._sheet)
         except CompgenError as error:
@@ -83,11 +91,11 @@ class LabelTable:
             try:
                 if action := self._read_row(number):
                     self._read[number] = action
-                elif self.cell(number, key):
+                elif self.cell(number, self.key):
                     name = (self.cell(number, meaning) for meaning in ('file', 'episode'))
                     self.others.append(' '.join(name).strip())
             except CompgenError as error:  # An unfilled row is written back as it is.
-                problems += [f'{path}, row {number}: {error}'] * bool(self.cell(number, key))
+                problems += [f'{path}, row {number}: {error}'] * bool(self.cell(number, self.key))
         if problems:
             raise CompgenError(spreadsheet.summarise(problems))
 
@@ -230,7 +238,7 @@ class LabelTable:
         return {name: after.get(name, '') for name in after | before if name in changed}
 
     def _cells(self, action: Action) -> dict[str, str]:
-        recording, columns = self._sources[action.recording], self._columns
+        recording, columns = self._named[action.recording], self._columns
         cells = {'.sentence': quote(as_written(action)), '.source': quote(action.source)}
         for name, time in (('start', action.start), ('end', action.end)):
             value = None if recording.is_whole(action) else time / columns.seconds_per_unit(name)
@@ -238,25 +246,26 @@ class LabelTable:
         cells['.file'] = self._names.path_of(recording)
         if recording.episode is not None:
             cells['.episode'] = str(recording.episode)
-        usual = SUCCEEDED if columns.outcomes and action.description not in ('', NOTHING) else ''
+        # In a new file, a column of the user's own could otherwise be taken for the outcome.
+        explicit = columns.outcomes or (action.columns and not self._sheet.rows)
+        usual = SUCCEEDED if explicit and action.description not in ('', NOTHING) else ''
         cells['.outcome'] = action.outcome if action.outcome in (FAILED, UNKNOWN) else usual
         cells['.confidence'] = write_number(action.confidence, self._mark)
         cells['.instruction'] = quote(action.instruction)
         return cells | {heading: quote(text) for heading, text in action.columns.items()}
 
     def _heading(self, name: str, action: Action) -> str:
-        if name == '.file' and self._sources[action.recording].duration is None:
+        if name == '.file' and self._named[action.recording].duration is None:
             return 'bag'
         return quote(name.removeprefix('.') if name[1:] in HEADINGS else name)
 
 
-def _read_sheet(path: Path, key: str) -> Sheet:
-    names = HEADINGS[key]
-    if sheet := spreadsheet.read_sheet(
-        path, lambda text: words_of(text) == names[0], lambda text: words_of(text) in names
-    ):
-        return sheet
-    raise MissingColumnError(
+def _read_sheet(path: Path, keys: Sequence[str]) -> tuple[str, Sheet]:
+    for key in keys:
+        for names in (HEADINGS[key][:1], HEADINGS[key]):
+            if sheet := spreadsheet.read_sheet(path, names):
+                return key, sheet
+    raise CompgenError(
         f'{path} has no header row with the column {key}. Give the column that holds it that '
         'heading, and save the file as CSV. `compgen-ros inspect BAG --labels-out FILE` writes one.'
     )

@@ -17,11 +17,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument('--version', action='version', version=__version__)
     verbs = parser.add_subparsers(metavar='VERB', required=True)
-    logging.basicConfig(format='%(message)s', force=True)
     logging.getLogger('compgen_ros').setLevel(logging.INFO)
     try:
         with needs_extra('sim'):
+            from tqdm.contrib import DummyTqdmFile
+
             from compgen_ros.cli.verbs import VERBS
+        # A warning gets a line of its own, and not the end of a progress bar's.
+        logging.basicConfig(format='%(message)s', stream=DummyTqdmFile(sys.stderr), force=True)
         for name, (module, purpose) in VERBS.items():
             verb = verbs.add_parser(name, help=purpose, description=purpose)
             module.add_arguments(verb)

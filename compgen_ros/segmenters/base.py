@@ -76,4 +76,4 @@ class Segmenter(ABC):
 
     def may_end(self, now: float) -> bool:
         """Whether the next observation could complete an action, and so should not be delayed."""
-        return bool(self.segments)
+        return self.likely_over(now)

@@ -63,15 +63,14 @@ class Decoder:
 
     def _cut(self, tick: int, score: float, length: int) -> int | None:
         """The middle of the peak that ends at this tick, if one does."""
-        threshold = self._timing.threshold
         highest = max((height for _, height in self._peak), default=0.0)
-        above = score > max(threshold, _PAST_PEAK * highest) and length >= self._timing.shortest
+        floor = max(self._timing.threshold, _PAST_PEAK * highest)
+        above = score > floor and length >= self._timing.shortest
         if above and len(self._peak) < _LONGEST_PEAK:
             self._peak.append((tick, score))
             return None
         if not self._peak:
             return None
-        floor = max(threshold, _PAST_PEAK * highest)
         weights = {at: height - floor for at, height in self._peak if height > floor}
         return round(sum(at * weight for at, weight in weights.items()) / sum(weights.values()))
 

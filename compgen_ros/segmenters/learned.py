@@ -51,9 +51,6 @@ class LearnedSegmenter(Segmenter):
         """Whether the boundary score has begun to rise, or the first action has been closed."""
         return bool(self.segments) and (self._score_so_far > _RISING or self.segments[0].closed)
 
-    def may_end(self, now: float) -> bool:
-        return self.likely_over(now)
-
     def add_joints(self, state: JointState) -> None:
         self._add(self._sampler.add_joints(state))
 

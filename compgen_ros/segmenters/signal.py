@@ -1,4 +1,4 @@
-"""An action begins with motion, and ends when a controller says so."""
+"""An action begins with motion, and ends when a controller or an action server says so."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import deque
 
 from compgen_ros.core.frames import CameraImage, JointState
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import DoneSignal, Signal
+from compgen_ros.core.observations import DoneSignal, GoalStatus, Signal
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.base import TrackedSegment
 from compgen_ros.segmenters.stillness import StillnessSegmenter
@@ -48,7 +48,7 @@ class SignalSegmenter(StillnessSegmenter):
             self._notices.report('idle', 'action_done came with a stamp from before the action.')
             return
         if action and action.end > time + _SLACK:
-            self._drop(action, f'its action_done came over {self._held_seconds:g} s late')
+            action.drop(f'its action_done came over {self._held_seconds:g} s late', self._notices)
             self._current = None
         elif not self.finish(time):
             self._notices.report('idle', 'action_done came, but the arm had not been moving.')
@@ -83,3 +83,35 @@ class SignalSegmenter(StillnessSegmenter):
 
     def _ends_at_rest(self, segment: TrackedSegment) -> bool:
         return segment.dropped or not self._announced
+
+
+class GoalSegmenter(SignalSegmenter):
+    """An action is the motion during one goal. A goal that is cancelled or aborted marks it."""
+
+    signals = (GoalStatus,)
+    _remedy = 'check that the action server ends its goals'
+    _held_seconds = 0.3  # a goal's first motion may be heard of before the goal is
+
+    def __init__(self, settings: StreamSettings, notices: Notices) -> None:
+        super().__init__(settings, notices)
+        self._running: frozenset[bytes] = frozenset()
+
+    def add_signal(self, time: float, signal: Signal) -> None:
+        if not isinstance(signal, GoalStatus):
+            return
+        if ended := self._running - signal.running:
+            if self.finish(time) and ended & signal.aborted:
+                self.segments[-1].aborted = True
+        elif signal.running and not self._running:
+            self._release(time - self._held_seconds)
+            self._current = None
+        self._running = signal.running
+
+    def may_end(self, now: float) -> bool:
+        return bool(self._running)
+
+    def _release(self, until: float) -> None:
+        super()._release(until)
+        if self._current and self._announced and not self._running:
+            reason = 'the action server had no goal then. Check action_name'
+            self._current.drop(reason, self._notices)

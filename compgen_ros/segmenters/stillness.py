@@ -72,9 +72,6 @@ class StillnessSegmenter(Segmenter):
         """Whether the action has been still for half of `settle`."""
         return bool(self.segments) and now - self.segments[0].end >= self.settings.settle / 2
 
-    def may_end(self, now: float) -> bool:
-        return self.likely_over(now)
-
     def _take(self, samples: list[Sample]) -> None:
         for time, moved in samples:
             self._update(time, moved)
@@ -85,11 +82,8 @@ class StillnessSegmenter(Segmenter):
 
     def _break_off(self, reason: str) -> None:
         if self._current and self._announced:
-            self._drop(self._current, reason)
+            self._current.drop(reason, self._notices)
         self._current = self._thumbnail = None
-
-    def _drop(self, action: TrackedSegment, reason: str) -> None:
-        action.drop(reason, self._notices)
 
     def _update(self, time: float, moved: bool) -> None:
         before, self._time = self._time, time
@@ -119,10 +113,10 @@ class StillnessSegmenter(Segmenter):
         elif still >= self.settings.settle and self._ends_at_rest(action):
             action.closed, self._current = True, None
         elif time - action.start > self.settings.max_duration:
-            self._drop(
-                action,
+            action.drop(
                 f'it lasted over max_duration, {self.settings.max_duration:g} s. Raise that, '
                 f'{self._remedy}, or raise the threshold if noise keeps it going',
+                self._notices,
             )
 
     def _ends_at_rest(self, segment: TrackedSegment) -> bool:

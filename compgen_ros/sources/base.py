@@ -25,6 +25,7 @@ _WHOLE = 0.011  # seconds that a time in a label file may have lost by rounding
 
 PARTIAL = '.partial'
 """The suffix of a folder that is still being written, and holds no recordings yet."""
+CUT_SHORT = 'it is cut short, as when a recording or a download is interrupted'
 
 Result = TypeVar('Result')
 SomeSource = TypeVar('SomeSource', bound='Source')

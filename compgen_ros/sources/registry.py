@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.sources.base import Selection, Source, some_of
-from compgen_ros.sources.lerobot.source import episode_named, find_episodes
+from compgen_ros.sources.base import PARTIAL, Selection, Source, some_of
+from compgen_ros.sources.lerobot.dataset import EPISODE_NAME, is_dataset
+from compgen_ros.sources.lerobot.source import find_episodes
 from compgen_ros.sources.rosbag.source import find_bag_sources
 from compgen_ros.sources.video import VideoSource, find_videos
 
@@ -17,7 +19,7 @@ FORMATS: dict[str, Callable[[Path, Selection], Iterable[Source]]] = {
     'video': find_videos,
     '.mcap, .db3 or .bag file': find_bag_sources,
 }
-"""What each format looks like, and the function that finds its recordings at or below a path."""
+"""What each format looks like, and the function that finds it in a file or in one folder."""
 
 
 def open_sources(paths: Iterable[Path], selection: Selection | None = None) -> list[Source]:
@@ -54,26 +56,52 @@ def _selections(paths: Iterable[Path], selection: Selection) -> dict[Path, Selec
     for path in paths:
         if path.exists():
             chosen[path] = selection
-        elif (number := episode_named(path)) is None:
+        elif not (name := EPISODE_NAME.fullmatch(path.name)) or not is_dataset(path.parent):
             raise CompgenError(f'{path} does not exist.')
         elif chosen.get(path.parent) is not selection:
-            named.setdefault(path.parent, set()).add(number)
+            named.setdefault(path.parent, set()).add(int(name[1]))
             chosen[path.parent] = replace(selection, episodes=frozenset(named[path.parent]))
     return chosen
 
 
+def _walk(path: Path, faults: list[str]) -> Iterator[Path]:
+    """A file, or a folder and each one below it once. What lies inside a dataset is its own."""
+    if path.is_file():
+        yield path
+        return
+    seen = set()
+    walk = os.walk(path, onerror=lambda error: faults.append(f'{error}.'), followlinks=True)
+    for name, below, _ in walk:
+        new = (real := (folder := Path(name)).resolve()) not in seen
+        seen.add(real)
+        shown = sorted(each for each in below if each[0] != '.' and not each.endswith(PARTIAL))
+        below[:] = shown if new and not is_dataset(folder) else []
+        if new:
+            yield folder
+
+
 def _find(path: Path, selection: Selection) -> list[Source]:
-    sources = [source for find in FORMATS.values() for source in find(path, selection)]
+    sources: list[Source] = []
+    faults: list[str] = []
+    for place in _walk(path, faults):
+        try:
+            sources += [source for find in FORMATS.values() for source in find(place, selection)]
+        except CompgenError as error:
+            faults.append(str(error))
     if not sources:
-        raise CompgenError(f'{path} holds no recording: no {", no ".join(FORMATS)} is in it.')
+        nothing = f'{path} holds no recording: no {", no ".join(FORMATS)} is in it.'
+        raise CompgenError(' '.join(faults) or nothing)
     if path.is_file():  # A bag may have any name, so it comes last and takes what is left.
         return sources[:1]
+    faults = [f'{fault} Skipping that folder.' for fault in faults]
     videos = [source.name for source in sources if isinstance(source, VideoSource)]
     others = [source for source in sources if not isinstance(source, VideoSource)]
     if videos and any(source.episode is None for source in others):
-        others[0].warnings.add(
+        sources = others
+        faults.append(
             f'{path} holds bags, so the videos in it are skipped: {some_of(videos)}. They probably '
             'show the same actions. To read them, name them.'
         )
-        return others
+    for fault in faults:
+        sources[0].warnings.add(fault)
     return sources

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
-from compgen_ros.sources.base import PARTIAL, Selection, Source, file_fingerprint, stamp_at
+from compgen_ros.sources.base import Selection, Source, file_fingerprint, stamp_at
 from compgen_ros.sources.lerobot.dataset import is_dataset
 from compgen_ros.sources.video_file import VideoFile, is_video
 
@@ -83,23 +83,11 @@ class VideoSource(Source):
         return video.times[numbers] + turns * (lengths / repeats)[numbers], numbers
 
 
-def _videos_below(folder: Path) -> Iterator[Path]:
-    if is_dataset(folder):
-        return
-    for entry in sorted(entry for entry in folder.iterdir() if not entry.name.startswith('.')):
-        if entry.is_dir() and entry.suffix != PARTIAL:
-            yield from _videos_below(entry)
-        elif _SUFFIX.fullmatch(entry.suffix):
-            yield entry
-
-
 def find_videos(path: Path, selection: Selection) -> list[VideoSource]:
-    """The videos at or below a path."""
+    """The video that a file is, or those in a folder that is no dataset."""
     if path.is_dir():
-        return list(map(VideoSource, _videos_below(path)))
+        files = [] if is_dataset(path) else sorted(path.glob('[!.]*'))
+        return [VideoSource(f) for f in files if _SUFFIX.fullmatch(f.suffix) and not f.is_dir()]
     bag = {'.mcap', '.db3', '.bag', '.yaml'} & set(path.suffixes)
-    return (
-        [VideoSource(path)]
-        if _SUFFIX.fullmatch(path.suffix) or (not bag and is_video(path))
-        else []
-    )
+    found = _SUFFIX.fullmatch(path.suffix) or (not bag and is_video(path))
+    return [VideoSource(path)] if found else []

@@ -14,7 +14,7 @@ import av
 import numpy as np
 
 from compgen_ros.core.errors import BadImageError, CompgenError
-from compgen_ros.sources.base import file_fingerprint, unreadable
+from compgen_ros.sources.base import CUT_SHORT, file_fingerprint, unreadable
 from compgen_ros.sources.video_pictures import Display
 
 Decode = Callable[[], np.ndarray]
@@ -31,6 +31,8 @@ _idle: dict[object, Any] = {}
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except (av.InvalidDataError, av.EOFError) as error:
+        raise unreadable(path, f'it is no video, or {CUT_SHORT}', 'the video ') from error
     except (av.FFmpegError, OSError) as error:
         raise unreadable(path, str(error.strerror), 'the video ') from error
 

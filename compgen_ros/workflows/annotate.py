@@ -12,7 +12,6 @@ from compgen_ros.annotations.label_file import LabelFile
 from compgen_ros.annotations.lerobot.store import PROVENANCE, read_subtasks
 from compgen_ros.annotations.lerobot.subtasks import by_author, corrected, is_covered, with_guesses
 from compgen_ros.annotations.lerobot.writer import episodes_to_copy, write_copy
-from compgen_ros.annotations.table import LabelTable
 from compgen_ros.core.action import (
     ACCEPTED,
     DELETED,
@@ -90,6 +89,5 @@ def annotate(
 def _read(path: Path, sources: Sequence[Source]) -> list[Action]:
     """A file's checked rows, guesses and deletions."""
     store = LabelFile(path, sources, trust_model_labels=True)
-    rows = LabelTable(path, sources).actions
-    unsaid = [row for row in rows if row.source == DELETED or row.outcome == UNKNOWN]
+    unsaid = [row for row in store.table.actions if row.source == DELETED or row.outcome == UNKNOWN]
     return [*(label for source in sources for label in store.annotations(source, ())), *unsaid]

@@ -5,15 +5,16 @@ from __future__ import annotations
 import itertools
 import logging
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from compgen_ros.annotations.columns import HEADINGS, words_of
-from compgen_ros.annotations.label_file import read_checks, read_instructions
+from compgen_ros.annotations.columns import HEADINGS
+from compgen_ros.annotations.label_file import by_recording, read_checks, read_instructions
 from compgen_ros.annotations.lerobot.store import tasks
-from compgen_ros.annotations.table import LabelTable, MissingColumnError, write_new_table
+from compgen_ros.annotations.spreadsheet import words_of
+from compgen_ros.annotations.table import write_new_table
 from compgen_ros.core.action import IDLE, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match, overlap
@@ -84,8 +85,7 @@ def assess(
     refuse_to_overwrite(table := optional_path(labels_out))
     given = chosen.open(recordings, chosen.loaded)
     told = _instructions(given, instruction, optional_path(instructions))
-    checks = read_checks(Path(labels), given, trust_model_labels) if labels else []
-    rows = open_checks(Path(labels), given).actions if labels else []
+    checks, rows = read_checks(Path(labels), given, trust_model_labels) if labels else ([], [])
     column = _Column(by or '', [row for some in told.values() for row in some] + rows)
     sources = [source for source in given if told[source.name] or not instructions]
     arguments = dict(each_usable(sources, lambda s: (s, _arguments(s, told[s.name], chosen))))
@@ -110,20 +110,6 @@ def assess(
     if page:
         _write_report(page, result, chosen)
     return result
-
-
-def open_checks(path: Path, sources: Sequence[Source]) -> LabelTable:
-    try:
-        return LabelTable(path, sources, key='outcome')
-    except MissingColumnError:
-        return LabelTable(path, sources)
-
-
-def by_recording(rows: Iterable[Action]) -> dict[str, list[Action]]:
-    grouped = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.start):
-        grouped[row.recording].append(row)
-    return grouped
 
 
 def _instructions(

@@ -204,6 +204,13 @@ def test_after_a_broken_episode_every_table_has_the_new_numbers(tmp_path, caplog
     assert labels_of(out, 1)[0].description == 'c' and frames(out, 'index') == list(range(60))
 
 
+def test_the_first_episodes_odd_column_costs_no_episode(tmp_path, caplog):
+    original, out = write_dataset(tmp_path / 'in', 'v2.1', 'abc'), tmp_path / 'out'
+    edit_table(min(original.glob('data/*/*')), lambda rows: [row | {'note': 1} for row in rows])
+    annotate(original, out=out, labels=LABELS)
+    assert frames(out, 'index') == list(range(90)) and 'lack the column note' in caplog.text
+
+
 def test_lerobot_finds_each_rows_picture_whatever_its_timestamp_was(tmp_path):
     original, out = write_dataset(tmp_path / 'in', 'v2.1'), tmp_path / 'out'
     first, second = sorted(original.glob('data/*/*'))

@@ -42,6 +42,8 @@ def read(folder, text=None, day='mon', **options):
         ('failed', '', 'x'),
         ('Failed', 'false', 'true'),
         ('outcome,success', ',TRUE', ',FALSE'),
+        ('isSuccess', '✅', '❌'),
+        ('outcome,result', ',pass', ',fail'),
         ('outcome,status', ',checked', 'failed,ok'),
     ],
 )
@@ -58,13 +60,15 @@ def test_outcomes_are_read_and_rewritten_under_their_usual_names(lab, heading, w
     [
         'file,sentence,from,to\na,wiped,0.5,1.5',
         'file,sentence,start_ms,end_ms\na,wiped,500,1500',
-        'Observation id,Description,Media file name,Behavior,Behavior type,Start (s),Stop (s)\n'
-        'one,first day,C:\\Users\\al\\mon\\a.mp4,wiped,STATE,0.500,1.500',
+        'Observation id,Time offset (s),Media file name,Behavior,Type,Start (s),Stop (s)\n'
+        'one,0.0,C:\\Users\\al\\mon\\a.mp4,wiped,STATE,0.500,1.500',
         'File\tBegin Time - hh:mm:ss.ms\tBegin Time - ss.msec\tEnd Time - hh:mm:ss.ms\tAnnotation\n'
         '/home/al/mon/a.mp4\t00:00:00.500\t0.5\t00:00:01.500\twiped',
         'video,label,start,end,lead_time\n/data/upload/3/7c41e0b2-a.mp4,wiped,0.5,1.5,8.1',
+        'video,label,startTime,endTime\n/data/local-files/?d=mon%5Ca.mp4,wiped,0.5,1.5',
+        'file,sentence,start,end\nfile:///C:/al/mon/a.mp4,wiped,0.5,1.5',
     ],
-    ids=['from', 'milliseconds', 'BORIS', 'ELAN', 'Label Studio'],
+    ids=['from', 'milliseconds', 'BORIS', 'ELAN', 'Label Studio', 'its local files', 'URL'],
 )
 def test_other_tools_give_the_same_label(lab, text):
     [label] = read(lab, text)
@@ -76,6 +80,11 @@ def test_other_tools_give_the_same_label(lab, text):
     ('text', 'complaint'),
     [
         ('file,sentence,task_success\na,wiped,0', '"task_success" looks like an outcome'),
+        ('file,sentence,correct\na,wiped,N/A\nb,wiped,no', '"correct" looks like an outcome'),
+        ('file,sentence,status,grasp ok\na,wiped,ok,0', '"grasp ok" looks like an outcome'),
+        ('file,sentence,outcome,success\na,wiped,,so-so\nb,wiped,,no', 'success is "so-so"'),
+        ('file,sentence,time\na,wiped,0:00 - 0:01', '"time" looks like a time'),
+        ('file,sentence,tmin,tmax\na,wiped,NA,NA\nb,wiped,0,1', '"tmin" looks like a time'),
         ('file,sentence,grade\na,wiped,fail', '"grade" looks like an outcome'),
         ('file,sentence,status\na,wiped,partly', 'status is "partly"'),
         ('file,sentence,success\na,wiped,', 'whether it was a success'),
@@ -161,12 +170,19 @@ def test_own_columns_go_with_an_action_into_another_file(lab):
     ]
 
 
+def test_an_own_column_does_not_become_the_outcome_in_another_file(lab):
+    labels = read(lab, 'file,sentence,outcome,status\na,wiped,,checked')
+    (lab / 'labels.csv').unlink()
+    write_new_table(lab / 'labels.csv', open_sources([lab / 'mon']), labels)
+    assert read(lab) == labels
+
+
 def test_instructions_and_checks_need_no_sentence(lab):
     sources, path = open_sources([lab / 'mon']), lab / 'told.csv'
     path.write_text('file,instruction,policy,success\na,Wipe it.,act,\nb,wipe it,dp,no')
     told = [(row.instruction, row.columns['policy']) for row in read_instructions(path, sources)]
     assert told == [('wipe it', 'act'), ('wipe it', 'dp')]
-    [check] = read_checks(path, sources, trust_model_labels=False)
+    [check], _ = read_checks(path, sources, trust_model_labels=False)
     assert (check.recording, check.outcome) == (sources[1].name, FAILED)
 
 

@@ -107,6 +107,20 @@ def test_a_discarded_take_in_the_video_or_the_rows_is_passed_over(two_files):
     assert read(two_files) == (INTACT, '')
 
 
+def test_a_table_that_a_fitting_video_overrules_is_named(two_files):
+    change(two_files / V3_EPISODES, lambda r: {f'{FRONT}/from_timestamp': 2.0 * r['episode_index']})
+    pictures, warnings = read(two_files)
+    assert pictures == INTACT and 'episode 1 at 2.0 s' in warnings and 'from 1.2 s' in warnings
+
+
+def test_an_episode_that_is_listed_or_stored_twice_is_named(two_files):
+    edit_table(two_files / V3_EPISODES, lambda rows: [rows[3] | {'episode_index': 1}, *rows])
+    edit_table(two_files / V3_DATA.format(1), lambda rows: rows[:12] + rows)
+    pictures, warnings = read(two_files)
+    assert pictures == INTACT
+    assert 'differing rows for episode 1' in warnings and '2 is stored 2 times' in warnings
+
+
 def test_rows_are_found_in_any_order_and_any_file(two_files):
     first, second = (pq.read_table(two_files / V3_DATA.format(n)).to_pylist() for n in (0, 1))
     edit_table(two_files / V3_DATA.format(0), lambda _: random.Random(0).sample(first[:18], 18))

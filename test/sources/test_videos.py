@@ -175,3 +175,16 @@ def test_a_broken_video_is_named_and_the_rest_goes_on(tmp_path, cli):
     assert found['recordings'] == [{'name': name, 'frames': 40, 'joints': [], 'duration': 4}]
     assert 'bad.mp4' in found['warnings'][0]
     assert 'Cannot read the video' in cli('inspect', tmp_path / 'bad.mp4', status=2).err
+
+
+def test_a_folder_is_searched_once_and_what_is_broken_in_it_is_named(tmp_path):
+    good = write_video(tmp_path / 'mon/a.mp4', map(picture, range(20)))
+    (tmp_path / 'mon/b.mp4').write_bytes(good.read_bytes()[:900])
+    (tmp_path / 'mon/metadata.yaml').write_text('camera: of no bag')
+    (tmp_path / 'mon/up').symlink_to('..')
+    (tmp_path / 'tue/meta').mkdir(parents=True)
+    (tmp_path / 'tue/meta/info.json').write_text('{')
+    [source] = open_sources([tmp_path])
+    dataset, video = source.warnings
+    assert source.path == good and 'info.json' in dataset
+    assert 'b.mp4: it is no video, or it is cut short' in video

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from compgen_ros.annotations.columns import HEADINGS, words_of
-from compgen_ros.annotations.spreadsheet import read_sheet
+from compgen_ros.annotations.columns import HEADINGS
+from compgen_ros.annotations.spreadsheet import read_sheet, words_of
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.notices import Warnings
 from compgen_ros.sources.lerobot.tables import reading
@@ -52,7 +52,7 @@ def copy_extras(
 
 def _renumber_sheet(path: Path, numbers: Numbers) -> None:
     patterns = dict.fromkeys(HEADINGS['episode'], _NUMBER) | dict.fromkeys(HEADINGS['file'], _NAME)
-    if not (sheet := read_sheet(path, lambda heading: words_of(heading) in patterns)):
+    if not (sheet := read_sheet(path, patterns)):
         return
     for row, cells in list(sheet.rows.items()):
         for place, heading in enumerate(map(words_of, sheet.header)):

@@ -15,7 +15,6 @@ from compgen_ros.sources.lerobot.source import EpisodeSource
 from compgen_ros.sources.lerobot.tables import numbers
 
 BOOKKEEPING = ('timestamp', 'frame_index', 'episode_index', 'index', 'task_index')
-"""The columns that are written anew."""
 _EVENTS = 'language_events'
 _PLAN, _MEMORY = 'plan', 'memory'
 _TEXT = [(name, pa.string()) for name in ('role', 'content', 'style')]
@@ -24,6 +23,8 @@ _LANGUAGE = {
     PERSISTENT: pa.list_(pa.struct([*_TEXT, ('timestamp', pa.float32()), *_REST])),
     _EVENTS: pa.list_(pa.struct([*_TEXT, *_REST])),
 }
+REWRITTEN = (*BOOKKEEPING, *_LANGUAGE)
+"""The columns that are written anew."""
 
 
 def same_times(some: np.ndarray, others: np.ndarray) -> bool:
@@ -63,8 +64,7 @@ def declare(table: pa.Table, declared: dict[str, Any]) -> dict[str, Any]:
         if field.name in _LANGUAGE:
             found |= {'dtype': 'language', 'shape': [1]}
         own = declared.get(field.name, {})
-        rewritten = field.name in (*BOOKKEEPING, *_LANGUAGE)
-        features[field.name] = own | found if rewritten else found | own
+        features[field.name] = own | found if field.name in REWRITTEN else found | own
     return features
 
 

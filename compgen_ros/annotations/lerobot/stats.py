@@ -84,14 +84,10 @@ class Statistics:
 def _of_column(column: pa.ChunkedArray, feature: Mapping[str, Any]) -> Stats:
     if feature.get('dtype') in ('string', 'language') or pa.types.is_string(column.type):
         return {}
-    values, shape = numbers(column), feature.get('shape') or [-1]
-    return (
-        _summary(
-            values.reshape(len(values), *shape) if np.prod(shape) == values.shape[1] else values
-        )
-        if values.size
-        else {}
-    )
+    if not (values := numbers(column)).size:
+        return {}
+    fits = np.prod(shape := feature.get('shape') or [-1]) == values.shape[1]
+    return _summary(values.reshape(len(values), *shape) if fits else values)
 
 
 def _summary(values: np.ndarray) -> Stats:

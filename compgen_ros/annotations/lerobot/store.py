@@ -177,7 +177,7 @@ def _has_frames(source: EpisodeSource) -> bool:
 
 
 def _look_up(source: EpisodeSource, kind: str) -> list[str | None]:
-    sentences, frames = source.dataset.sentences(kind), source.frames
+    sentences, frames = source.dataset.sentences[kind], source.frames
     with reading(frames.path):
         return [sentences.get(i) for i in numbers(frames.column(f'{kind}_index'))[:, 0].tolist()]
 

@@ -8,6 +8,7 @@ import fcntl
 import json
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,13 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from compgen_ros.annotations.lerobot.extras import copy_extras
-from compgen_ros.annotations.lerobot.frames import declare, frame_table, same_times, stored_times
+from compgen_ros.annotations.lerobot.frames import (
+    REWRITTEN,
+    declare,
+    frame_table,
+    same_times,
+    stored_times,
+)
 from compgen_ros.annotations.lerobot.stats import Statistics
 from compgen_ros.annotations.lerobot.store import PROVENANCE, read_subtasks, read_tasks
 from compgen_ros.annotations.spreadsheet import Sheet
@@ -43,6 +50,7 @@ _REPLACED_META = (
     *('episodes', 'episodes.jsonl', 'episodes_stats.jsonl', 'tasks.*', 'subtasks.parquet'),
     *(Path(PROVENANCE).name, Path(NUMBERS).name),
 )
+_OLD_TIMES = 'original_timestamp'
 _UNFINISHED = 'unfinished.txt'
 _TASK_COLUMN = {
     'name': 'task',
@@ -77,8 +85,11 @@ def write_copy(dataset: Dataset, labels: Mapping[int, Sequence[Action]], out: Pa
         with _or_left_out(source):
             retimed |= not same_times(stored_times(source), _timing(source)[0])
             sources.append(source)
+    counts = Counter(name for source in sources for name in source.frames.columns)
+    columns = {name for name, count in counts.items() if 2 * count > len(sources)}
+    columns = (columns - {'subtask_index'}) | ({_OLD_TIMES} if retimed else set()) | {*REWRITTEN}
     with _building(out.resolve()) as folder:
-        with contextlib.closing(_Copy(dataset, folder, retimed)) as copy:
+        with contextlib.closing(_Copy(dataset, folder, columns)) as copy:
             for source in tqdm(sources, 'copy', unit='episode'):
                 with _or_left_out(source):
                     own = labels.get(source.episode)
@@ -138,14 +149,14 @@ def _timing(source: EpisodeSource) -> tuple[np.ndarray, dict[str, tuple[Path, fl
 
 
 class _Copy:
-    """With `retimed`, the original's timestamps move to a column of their own."""
+    """Every episode gets the same `columns`, since lerobot loads all data files as one table."""
 
-    def __init__(self, dataset: Dataset, root: Path, retimed: bool) -> None:
-        self.root, self._dataset, self._retimed = root, dataset, retimed
+    def __init__(self, dataset: Dataset, root: Path, columns: set[str]) -> None:
+        self.root, self._dataset, self._columns = root, dataset, columns
         self.numbers: dict[int, int] = {}
         """Each copied episode's new number."""
         self.labels: list[Action] = []
-        sentences = sorted(dataset.sentences('task').items())
+        sentences = sorted(dataset.sentences['task'].items())
         self._tasks = {text: n for n, text in enumerate(dict.fromkeys(t for _, t in sentences))}
         self._statistics = Statistics(dataset)
         self._videos: dict[str, dict[Path, int]] = {}
@@ -166,11 +177,9 @@ class _Copy:
             'task_index': [self._tasks.setdefault(task, len(self._tasks)) for task in tasks],
         }
         with reading(source.frames.path):
-            if self._retimed and 'original_timestamp' not in source.frames.columns:
-                columns['original_timestamp'] = stored_times(source)
-            table = frame_table(source, labels, columns)
-            if self._first is not None:
-                table = _fitted(table, self._first.schema)
+            if _OLD_TIMES in self._columns and _OLD_TIMES not in source.frames.columns:
+                columns[_OLD_TIMES] = stored_times(source)
+            table = self._fitted(source, frame_table(source, labels, columns))
             statistics = self._statistics.add(source, table)
         self._first = table if self._first is None else self._first
         row = {
@@ -240,6 +249,19 @@ class _Copy:
         named = (a.replace(recording=sources[a.episode or 0].name) for a in self.labels)
         write_new_table(self.root / PROVENANCE, sources, named)
 
+    def _fitted(self, source: EpisodeSource, table: pa.Table) -> pa.Table:
+        """With the columns that most episodes have, in the types of the first."""
+        if extra := sorted(set(table.column_names) - self._columns):
+            source.warn_about_path(
+                f'most episodes lack the column {some_of(extra)}, so the copy leaves it out.'
+            )
+        if missing := self._columns - set(table.column_names):
+            raise ValueError(f'it lacks the column {min(missing)}, which most episodes have')
+        table = table.drop_columns(extra)
+        if self._first is None or table.schema == self._first.schema:
+            return table
+        return table.select(self._first.column_names).cast(self._first.schema)
+
     def _place(self, stream: str, number: int, template: str, row: dict[str, Any]) -> Path:
         """Where one of a stream's files goes. The episode's row is told."""
         chunk, file = divmod(number, _CHUNK)
@@ -276,10 +298,3 @@ class _Copy:
                 'features': videos | declare(table, dataset.features),
             }
         )
-
-
-def _fitted(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """With the first episode's types, since lerobot loads all data files as one table."""
-    if differing := set(table.column_names) ^ set(schema.names):
-        raise ValueError(f'only some episodes have the column {min(differing)}')
-    return table if table.schema == schema else table.select(schema.names).cast(schema)

@@ -37,6 +37,8 @@ class Frames:
     """One episode's rows, in one data file or several."""
 
     parts: list[tuple[DataFile, Rows]]
+    rivals: int = 0
+    """How many earlier takes fit the table of episodes as well."""
 
     def __len__(self) -> int:
         return sum(len(rows) for _, rows in self.parts)
@@ -68,7 +70,6 @@ class Dataset:
         self.told: set[str] = set()
         """The warnings that one of its episodes has given for all."""
         self._files: dict[Path, DataFile | str] = {}
-        self._sentences: dict[str, dict[float, str]] = {}
         self._located, self._info_file = functools.cache(self._locate), root / INFO
         with reading(root / INFO):
             self.info: dict[str, Any] = json.loads((root / INFO).read_bytes())
@@ -89,8 +90,7 @@ class Dataset:
         self._identity = repr(file_fingerprint([root / INFO, *self.episode_tables]))
         self.episodes: dict[int, dict[str, Any]] = dict(sorted(self._list_episodes().items()))
         """Each one's row in the table of episodes, without its statistics."""
-        for kind in ('task', 'subtask'):
-            self.sentences(kind)
+        self.sentences = {kind: dict(self._sentences(kind)) for kind in ('task', 'subtask')}
         if not self.episodes:
             raise CompgenError(' '.join([f'The dataset {root} has no episodes.', *self.faults[:3]]))
 
@@ -167,25 +167,19 @@ class Dataset:
         if len(found) == 1 or sum(len(rows) for _, rows in found) == length:
             return Frames(found)
         if fitting := [take for take in found if len(take[1]) == length]:
-            return Frames(fitting[-1:])
+            return Frames(fitting[-1:], len(fitting) - 1)
         raise CompgenError(
             f'Episode {episode} is stored {len(found)} times in {found[-1][0].path}, and never '
             f'with the length {length} that the table of episodes gives.'
         )
 
-    def sentences(self, kind: str) -> dict[float, str]:
+    def _sentences(self, kind: str) -> Iterator[tuple[float, str]]:
         """The table of tasks or subtasks, whose text may be in the column of pandas' index."""
-        if kind not in self._sentences:
-            found = self._sentences[kind] = {}
-            for file in self._tables(f'{kind}s', f'meta/{kind}s.parquet'):
-                for row in self.rows(file):
-                    text, index = (
-                        row.get(kind, row.get('__index_level_0__')),
-                        row.get(f'{kind}_index'),
-                    )
-                    if isinstance(text, str) and isinstance(index, int | float):
-                        found[index] = text
-        return self._sentences[kind]
+        for file in self._tables(f'{kind}s', f'meta/{kind}s.parquet'):
+            for row in self.rows(file):
+                index, text = row.get(f'{kind}_index'), row.get(kind, row.get('__index_level_0__'))
+                if isinstance(text, str) and isinstance(index, int | float):
+                    yield index, text
 
     def rows(self, file: Path) -> Iterator[dict[str, Any]]:
         """The readable rows of a table under meta/, without statistics. Damage joins `faults`."""
@@ -221,12 +215,14 @@ class Dataset:
 
     def _list_episodes(self) -> dict[int, dict[str, Any]]:
         """A later row replaces an earlier one. If the table is damaged, the data make up for it."""
-        self.episodes = {}
+        self.episodes, repeated = {}, []
         for file in self.episode_tables:
             for row in self.rows(file):
                 try:
                     with reading(file):
-                        self.episodes[int(row['episode_index'])] = row
+                        if self.episodes.get(number := int(row['episode_index']), row) != row:
+                            repeated.append(number)
+                        self.episodes[number] = row
                 except CompgenError as error:
                     self.faults.append(str(error))
         if not self.episodes and not self.faults:
@@ -242,6 +238,11 @@ class Dataset:
             self.faults.append(
                 f'{self.root}/data has episodes that the table of episodes does not list: '
                 f'{some_of(unlisted)}. They are {"read all the same" if damaged else "left out"}.'
+            )
+        if repeated:
+            self.faults.append(
+                f'{self.root}: the table of episodes has differing rows for episode '
+                f'{some_of(repeated)}. The last of each is read.'
             )
         return self.episodes | {episode: {} for episode in unlisted if damaged}
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-_STATES = ('observation.state', 'state')
+STATES = ('observation.state', 'state')
 _JOINTS = {'joint', 'joints', 'qpos'}
 _COMMAND = re.compile(r'action.*|target.*|command.*|cmd|goal|desired|leader|master|teleop.*')
 _NO_POSITION = re.compile(r'q?vel.*|speed.*|acc.*|effort.*|torque.*|force.*|current.*|temp.*')
@@ -38,7 +38,7 @@ def measurements(features: Features) -> list[str]:
 
 def state_keys(features: Features) -> tuple[str, ...]:
     """The usual column of joint positions, or else those whose names say that they hold them."""
-    if usual := [key for key in _STATES if key in features]:
+    if usual := [key for key in STATES if key in features]:
         return (usual[0],)
     return tuple(
         key

@@ -103,9 +103,7 @@ class Camera:
         video, fps = self._video(path), self._dataset.fps
         claims = sorted(map(self._claim, self._listed[path]))
         if sum(claim.length for claim in claims) == len(video.times):
-            ends = itertools.accumulate(claim.length for claim in claims)
-            ranges = zip(claims, ends, strict=True)
-            return {claim.episode: range(end - claim.length, end) for claim, end in ranges}, ''
+            return _in_order(video, claims)
         places: dict[int, _Place | str] = {}
         reach, owner = -math.inf, claims[0]
         for claim, after in itertools.zip_longest(claims, claims[1:]):
@@ -171,6 +169,20 @@ class Camera:
                     return {}
             return {} if next(claims, None) else places
         return {}
+
+
+def _in_order(video: VideoFile, claims: list[_Claim]) -> tuple[dict[int, _Place | str], str]:
+    """The episodes one after another, and the first place at which the table says otherwise."""
+    places: dict[int, _Place | str] = {}
+    first, fault = 0, ''
+    for start, episode, length in claims:
+        if length and not fault and abs((time := video.times[first]) - start) > _SLACK:
+            fault = (
+                f'The table of episodes puts episode {episode} at {start:.1f} s of {video.path}. '
+                f'That video has one frame for each row, so the episode is read from {time:.1f} s.'
+            )
+        places[episode] = range(first, first := first + length)
+    return places, fault
 
 
 def _row_times(frames: Frames, seconds: float, fps: float) -> np.ndarray:

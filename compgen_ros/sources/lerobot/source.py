@@ -7,6 +7,7 @@ import functools
 import heapq
 import io
 import math
+import re
 from collections.abc import Collection, Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,8 @@ from PIL import Image
 
 from compgen_ros.core.errors import BadImageError, CompgenError
 from compgen_ros.core.frames import check_size
-from compgen_ros.core.notices import Warnings
 from compgen_ros.core.observations import ImageObservation, JointObservation, Observation
 from compgen_ros.sources.base import (
-    PARTIAL,
     Selection,
     Source,
     file_fingerprint,
@@ -28,7 +27,7 @@ from compgen_ros.sources.base import (
     unreadable,
 )
 from compgen_ros.sources.lerobot import features, pictures
-from compgen_ros.sources.lerobot.dataset import EPISODE_NAME, INFO, Dataset, Frames, is_dataset
+from compgen_ros.sources.lerobot.dataset import INFO, Dataset, Frames, is_dataset
 from compgen_ros.sources.lerobot.tables import numbers, reading
 from compgen_ros.sources.repair.units import recorded_scales
 from compgen_ros.sources.video_file import Decode
@@ -87,6 +86,11 @@ class EpisodeSource(Source):
             self.warnings.add(
                 f'{self.name} has {len(frames)} rows in {frames.path}, but the table of episodes '
                 f'says {listed}. The rows are believed.'
+            )
+        if frames.rivals:
+            self.warnings.add(
+                f'{self.name} is stored {frames.rivals + 1} times with the length that the table '
+                f'of episodes gives. The last, in {frames.path}, is read.'
             )
         for key in self.filmed:
             if not (file := self.dataset.listed_file(self.episode, key)).is_file():
@@ -220,36 +224,22 @@ def _scales(dataset: Dataset, keys: tuple[str, ...], names: tuple[str, ...]) -> 
     return recorded_scales(names, np.vstack(samples))
 
 
-def episode_named(path: Path) -> int | None:
-    """The episode's number, if this is the name of one, such as DATASET/episode_000003."""
-    name = EPISODE_NAME.fullmatch(path.name)
-    return int(name[1]) if name and is_dataset(path.parent) else None
-
-
-def find_episodes(path: Path, selection: Selection) -> Iterator[Source]:
-    """The episodes of the datasets at or below a path. An unreadable one below it is skipped."""
-    if is_dataset(path):
-        dataset = Dataset(path)
-        wanted = dataset.episodes.keys() if selection.episodes is None else selection.episodes
-        episodes = [EpisodeSource(dataset, n, selection) for n in dataset.episodes if n in wanted]
-        faults = [*dataset.faults, *_remarks(dataset, selection)]
-        if missing := sorted(set(wanted) - set(dataset.episodes)):
-            first, last = min(dataset.episodes), max(dataset.episodes)
-            faults.append(
-                f'{path} has no episode {some_of(missing)}; its own are {first} to {last}.'
-            )
-        if not episodes:
-            raise CompgenError(' '.join(faults) or 'No episode was chosen.')
-        for fault in faults:
-            episodes[0].warnings.add(fault)
-        yield from episodes
-    elif path.is_dir():
-        for entry in sorted(path.iterdir()):
-            if entry.is_dir() and not entry.name.startswith('.') and entry.suffix != PARTIAL:
-                try:
-                    yield from find_episodes(entry, selection)
-                except CompgenError as error:
-                    Warnings().add(f'{error} Skipping that dataset.')
+def find_episodes(path: Path, selection: Selection) -> list[EpisodeSource]:
+    """The chosen episodes, if a folder is a dataset."""
+    if not is_dataset(path):
+        return []
+    dataset = Dataset(path)
+    wanted = dataset.episodes.keys() if selection.episodes is None else selection.episodes
+    episodes = [EpisodeSource(dataset, n, selection) for n in dataset.episodes if n in wanted]
+    faults = [*dataset.faults, *_remarks(dataset, selection)]
+    if missing := sorted(set(wanted) - set(dataset.episodes)):
+        first, last = min(dataset.episodes), max(dataset.episodes)
+        faults.append(f'{path} has no episode {some_of(missing)}; its own are {first} to {last}.')
+    if not episodes:
+        raise CompgenError(' '.join(faults) or 'No episode was chosen.')
+    for fault in faults:
+        episodes[0].warnings.add(fault)
+    return episodes
 
 
 def _remarks(dataset: Dataset, selection: Selection) -> Iterator[str]:
@@ -257,21 +247,13 @@ def _remarks(dataset: Dataset, selection: Selection) -> Iterator[str]:
     if absent := [key for key in dataset.declared_cameras if key not in dataset.cameras]:
         yield f'{dataset.root} has no files for the cameras {", ".join(absent)}.'
     read = features.state_keys(dataset.features)
-    others = [
-        key
-        for key in features.measurements(dataset.features)
-        if key not in read and ('obs' in key or 'state' in key)
-    ]
-    if (
-        selection.joints is None
-        and not {'observation.state', 'state'} & set(read)
-        and (read or others)
-    ):
+    if selection.joints is None and not set(features.STATES) & set(read):
+        measured = features.measurements(dataset.features)
+        others = ', '.join(k for k in measured if k not in read and re.search('obs|state', k))
         taken = f'The joints are read from {", ".join(read)}' if read else 'No joints are read'
-        choice = f' --joint-topic takes any of {", ".join(others)}, joined by commas.' * bool(
-            others
-        )
-        yield f'{dataset.root} has no observation.state. {taken}.{choice}'
+        choice = f' --joint-topic takes any of {others}, joined by commas.' if others else ''
+        if read or others:
+            yield f'{dataset.root} has no observation.state. {taken}.{choice}'
     with contextlib.suppress(CompgenError), reading(dataset.root):
         frames = dataset.frames(min(dataset.episodes))
         steps = np.diff(numbers(frames.column('timestamp'))[:, 0])

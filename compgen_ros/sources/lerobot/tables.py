@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from compgen_ros.sources.base import unreadable
+from compgen_ros.sources.base import CUT_SHORT, unreadable
 
 Rows = range | np.ndarray
 """Positions of rows in a file."""
@@ -36,8 +36,7 @@ def reading(path: Path) -> Iterator[None]:
         RecursionError,
         pa.ArrowException,
     ) as error:
-        cut = 'it is cut short, as when a recording or a download is interrupted'
-        cause = cut if 'magic bytes' in str(error) else f'{type(error).__name__}: {error}'
+        cause = CUT_SHORT if 'magic bytes' in str(error) else f'{type(error).__name__}: {error}'
         raise unreadable(path, cause) from error
 
 

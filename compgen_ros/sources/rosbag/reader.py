@@ -131,24 +131,20 @@ def _metadata(folder: Path) -> tuple[list[str], int, bool] | None:
 
 
 def find_bags(path: Path) -> Iterator[Bag]:
-    """The bags in a bag folder, a storage file, or a folder of bags."""
+    """The bags in one folder, or the one that a storage file is."""
     if path.is_file():
         yield from find_bags(path.parent) if path.name == 'metadata.yaml' else [Bag(path, [path])]
         return
-    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith('.'))
     stored = []
-    for entry in entries:
+    for entry in sorted(path.glob('[!.]*')):
         # Playing a compressed bag leaves an unpacked twin beside each file.
         twin = entry.suffix != '.zstd' and entry.with_name(f'{entry.name}.zstd').exists()
         if entry.is_file() and STORAGE_NAME.fullmatch(entry.name) and not twin:
             stored.append(entry)
-    claims = _metadata(path) if len(stored) > 1 else None
+    claims = _metadata(path) if len(stored) != 1 else None
     groups = recordings(stored, claims[0] if claims else ())
     for files in groups:
         is_rosbag2 = len(groups) == 1 and '.bag' not in files[0].suffixes[-1:]
         yield Bag(path if is_rosbag2 else files[0], files)
-    if not groups and (path / 'metadata.yaml').exists():
+    if claims and not groups:
         yield Bag(path, [])
-    for entry in entries:
-        if entry.is_dir():
-            yield from find_bags(entry)

@@ -236,5 +236,5 @@ class BagSource(Source):
 
 
 def find_bag_sources(path: Path, selection: Selection) -> Iterator[BagSource]:
-    """The bags at or below a path."""
+    """The bags in a file or in one folder."""
     return (BagSource(bag, selection) for bag in find_bags(path))

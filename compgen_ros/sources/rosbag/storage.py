@@ -43,7 +43,7 @@ def list_topics(path: Path, warn: Warn) -> tuple[dict[str, Topic], int]:
     with _unpacked(path) as (plain, magic), contextlib.suppress(sqlite3.DatabaseError):
         if magic.startswith(_MCAP_MAGIC):
             with plain.open('rb') as file:
-                if (summary := _mcap_summary(file)) and summary.statistics and _indexed(summary):
+                if (summary := _mcap_index(file)) and summary.statistics:
                     return _mcap_topics(summary), 0
         elif magic.startswith(_SQLITE_MAGIC):
             with _database(plain) as database:
@@ -101,15 +101,12 @@ def _unpacked(path: Path) -> Iterator[tuple[Path, bytes]]:
         yield plain, magic
 
 
-def _mcap_summary(file: IO[bytes]) -> Summary | None:
+def _mcap_index(file: IO[bytes]) -> Summary | None:
     try:
-        return SeekingReader(file).get_summary()
+        summary = SeekingReader(file).get_summary()
     except Exception:  # whatever is wrong at the end, the file can be read from its start
         return None
-
-
-def _indexed(summary: Summary | None) -> bool:
-    return bool(summary and summary.chunk_indexes and summary.channels)
+    return summary if summary and summary.chunk_indexes and summary.channels else None
 
 
 def _mcap_topics(summary: Summary) -> dict[str, Topic]:
@@ -130,7 +127,7 @@ def _ros2_name(kind: str) -> str:
 
 def _read_mcap(path: Path, topics: Collection[str] | None, start: int) -> Iterator[Raw]:
     with path.open('rb') as file:
-        indexed = _indexed(_mcap_summary(file))
+        indexed = _mcap_index(file) is not None
         file.seek(0)
         reader = (SeekingReader if indexed else NonSeekingReader)(file, validate_crcs=True)
         # Without an index, sorting by time would hold the whole file in memory.

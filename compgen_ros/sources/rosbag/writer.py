@@ -9,7 +9,7 @@ import os
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import yaml
 from mcap.writer import CompressionType, Writer
@@ -25,12 +25,12 @@ class DiskFullError(CompgenError):
     """No more messages fit. The bag can still be closed."""
 
 
-class _ReservingFile(io.RawIOBase):
+class _ReservingFile(io.FileIO):
     """A file that holds some disk space back, and spends it on finishing when the disk fills."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__(path, 'xb')
         self.full = False
-        self._file = path.open('xb', buffering=0)
         self._reserve = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
         if hasattr(os, 'posix_fallocate'):
             try:
@@ -48,27 +48,14 @@ class _ReservingFile(io.RawIOBase):
         rest = memoryview(data)
         while rest:
             try:
-                rest = rest[os.write(self._file.fileno(), rest) :]
+                rest = rest[os.write(self.fileno(), rest) :]
             except OSError as error:
                 self._spend_reserve(error)
         return len(data)
 
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._file.seek(offset, whence)
-
     def close(self) -> None:
-        if not self.closed:
-            self._reserve.close()
-            self._file.close()
+        if reserve := getattr(self, '_reserve', None):  # There is none if the file did not open.
+            reserve.close()
         super().close()
 
 
@@ -86,7 +73,7 @@ class BagWriter(contextlib.AbstractContextManager['BagWriter']):
             self._file = _ReservingFile(path / self._name)
         except OSError as error:
             raise CompgenError(f'Cannot write a bag at {path}: {error.strerror}.') from error
-        self._writer = Writer(cast(IO[bytes], self._file), compression=CompressionType.ZSTD)
+        self._writer = Writer(self._file, compression=CompressionType.ZSTD)
         self._writer.start(profile='ros2')
         self._channels: dict[str, tuple[int, str]] = {}
         self._span: tuple[int, int] | None = None
