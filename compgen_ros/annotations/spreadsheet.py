@@ -7,6 +7,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,7 +102,7 @@ def unquote(text: str) -> str:
 
 
 def _digits(text: str) -> str:
-    return re.sub("[\\s'\u2019]", '', text).removesuffix('s')
+    return re.sub("[\\s'\u2019]", '', unicodedata.normalize('NFKC', text)).removesuffix('s')
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Video files as recordings, in any format that PyAV decodes. Times count from the first frame."""
+"""Video files as recordings, in any format that PyAV decodes. Times are those of a player."""
 
 from __future__ import annotations
 

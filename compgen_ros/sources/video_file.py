@@ -62,7 +62,7 @@ class VideoFile:
     """Its packets are believed, since headers are often absent or wrong. Listing them is quick."""
 
     times: np.ndarray
-    """When each stored frame is first shown, in seconds from the first."""
+    """When each stored frame is first shown, in seconds from the beginning."""
     period: float
     """The usual seconds between frames."""
     duration: float
@@ -155,6 +155,9 @@ class VideoFile:
             self.times = (np.sort(decoding_stamps) - min(decoding_stamps)) * tick
         else:
             self.times = np.arange(count) * self.period
+        known = stated and container.start_time is not None
+        if known and (lead := stream.start_time * tick - container.start_time / 1e6) > _HELD:
+            self.times[1:] += lead  # A player's clock starts with the sound.
         self._find_pace(shown_for * tick)
         short = self.duration < 0.9 * (stream.duration or 0) * tick - self.period
         cut = short and stream.frames > 1.1 * count + 1
@@ -186,8 +189,9 @@ class VideoFile:
             stream = _idle.pop((os.getpid(), self._fingerprint), None) or _open(self.path)
             for back in (0, 4, 16, 64, 256, 1024):
                 with contextlib.suppress(av.FFmpegError):
-                    stream.container.seek(int(self._stamps[max(number - back, 0)]), stream=stream)
-                    decoded = self._decode(stream, warn)
+                    aim = max(number - back, 0)
+                    stream.container.seek(int(self._stamps[aim]), stream=stream)
+                    decoded = self._decode(stream, warn, aim)
                     if (first := next(decoded, None)) and first[0] <= number:
                         return stream, itertools.chain([first], decoded)
                 if back >= number:
@@ -195,8 +199,10 @@ class VideoFile:
         stream = _open(self.path)
         return stream, self._decode(stream, warn)
 
-    def _decode(self, stream: Any, warn: Callable[[str], None]) -> Iterator[tuple[int, Any]]:
-        number, shift, damaged = -1, 0, False
+    def _decode(
+        self, stream: Any, warn: Callable[[str], None], first: int = 0
+    ) -> Iterator[tuple[int, Any]]:
+        number, shift, damaged = first - 1, 0, False
         for position, packet in enumerate(stream.container.demux(stream)):
             if (shift := self._shifts.get(position, shift)) and packet.pts is not None:
                 packet.pts += shift

@@ -59,6 +59,7 @@ def test_outcomes_are_read_and_rewritten_under_their_usual_names(lab, heading, w
     'text',
     [
         'file,sentence,from,to\na,wiped,0.5,1.5',
+        'file,sentence,start,end\na,wiped,\uff10.\uff15,\uff11.\uff15',
         'file,sentence,start_ms,end_ms\na,wiped,500,1500',
         'Observation id,Time offset (s),Media file name,Behavior,Type,Start (s),Stop (s)\n'
         'one,0.0,C:\\Users\\al\\mon\\a.mp4,wiped,STATE,0.500,1.500',
@@ -68,7 +69,16 @@ def test_outcomes_are_read_and_rewritten_under_their_usual_names(lab, heading, w
         'video,label,startTime,endTime\n/data/local-files/?d=mon%5Ca.mp4,wiped,0.5,1.5',
         'file,sentence,start,end\nfile:///C:/al/mon/a.mp4,wiped,0.5,1.5',
     ],
-    ids=['from', 'milliseconds', 'BORIS', 'ELAN', 'Label Studio', 'its local files', 'URL'],
+    ids=[
+        'from',
+        'full width',
+        'milliseconds',
+        'BORIS',
+        'ELAN',
+        'Label Studio',
+        'its local files',
+        'URL',
+    ],
 )
 def test_other_tools_give_the_same_label(lab, text):
     [label] = read(lab, text)

@@ -114,6 +114,20 @@ def test_a_video_needs_no_suffix_and_follows_its_display_matrix(tmp_path, matrix
     assert np.abs(first_picture(tmp_path / 'phone') - turn(PICTURES[0])).mean() < 6
 
 
+def test_times_count_from_the_sound_if_the_pictures_begin_later(tmp_path):
+    silent = write_video(tmp_path / 'silent.mkv', PICTURES[:20], numbers=range(20, 40))
+    with av.open(str(silent)) as film, av.open(str(tmp_path / 'a.mkv'), 'w') as out:
+        video, audio = out.add_stream_from_template(film.streams[0]), out.add_stream('flac', 8000)
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 32_000), np.int16), layout='mono')
+        sound.sample_rate, sound.pts = 8000, 0
+        out.mux([*audio.encode(sound), *audio.encode()])
+        for packet in filter(lambda packet: packet.size, film.demux()):
+            packet.stream = video
+            out.mux(packet)
+    [source] = open_sources([tmp_path / 'a.mkv'])
+    assert seen(source) == [(n / 10, max(n - 20, 0)) for n in range(40)]
+
+
 def test_wide_pixels_are_shown_wide(tmp_path):
     path = write_video(tmp_path / 'a.mp4', PICTURES[:2], **{'x264-params': 'sar=3/2'})
     assert first_picture(path).shape == (48, 96, 3)

@@ -85,9 +85,7 @@ def write_copy(dataset: Dataset, labels: Mapping[int, Sequence[Action]], out: Pa
         with _or_left_out(source):
             retimed |= not same_times(stored_times(source), _timing(source)[0])
             sources.append(source)
-    counts = Counter(name for source in sources for name in source.frames.columns)
-    columns = {name for name, count in counts.items() if 2 * count > len(sources)}
-    columns = (columns - {'subtask_index'}) | ({_OLD_TIMES} if retimed else set()) | {*REWRITTEN}
+    columns = _usual_columns(dataset, sources) | ({_OLD_TIMES} if retimed else set())
     with _building(out.resolve()) as folder:
         with contextlib.closing(_Copy(dataset, folder, columns)) as copy:
             for source in tqdm(sources, 'copy', unit='episode'):
@@ -104,6 +102,13 @@ def write_copy(dataset: Dataset, labels: Mapping[int, Sequence[Action]], out: Pa
     return [
         label.replace(recording=str(out / f'episode_{label.episode:06d}')) for label in copy.labels
     ]
+
+
+def _usual_columns(dataset: Dataset, sources: Sequence[EpisodeSource]) -> set[str]:
+    """Those that most episodes have. In a tie, info.json decides."""
+    votes = Counter(name for source in sources for name in source.frames.columns)
+    usual = {name for name, n in votes.items() if 2 * n + (name in dataset.features) > len(sources)}
+    return usual - {'subtask_index'} | {*REWRITTEN}
 
 
 @contextlib.contextmanager
