@@ -17,7 +17,7 @@ from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.run import TrainingRun
 
 _log = logging.getLogger(__name__)
-_FOLDS = 5
+FOLDS = 5
 
 
 def train(run: TrainingRun) -> None:
@@ -35,8 +35,8 @@ def train(run: TrainingRun) -> None:
     _log.info('Loading the encoder.')
     learner = FewshotLearner(run.config, cache, job.start_from, threads, job.seed)
     learner.cache.clips(run.training + run.validation, 'encoding')
-    learner.fit(labels, run.config.vocabulary if job.vocabulary else None, _FOLDS, progress=True)
-    record, summary = job.record(), f'In {_FOLDS}-fold cross-validation:\n{learner.scores}'
+    learner.fit(labels, run.config.vocabulary if job.vocabulary else None, FOLDS, progress=True)
+    record, summary = job.record(), f'In {FOLDS}-fold cross-validation:\n{learner.scores}'
     if checks:
         scores = Scores.of([(label, learner.predict(source, label)[0]) for source, label in checks])
         record['validation'] = scores.to_json()
