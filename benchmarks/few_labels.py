@@ -35,7 +35,9 @@ def _splits(bench: Bench, options: argparse.Namespace) -> Iterator[tuple[Labels,
     for seed in options.seeds:
         order = list(dict.fromkeys(keys))
         order = list(np.random.default_rng(seed).permutation(order)) if seed else order
-        pairs = [(order.index(k) % _FOLDS, each) for k, each in zip(keys, bench.labels, strict=True)]
+        pairs = [
+            (order.index(k) % _FOLDS, each) for k, each in zip(keys, bench.labels, strict=True)
+        ]
         for fold in options.folds:
             yield [e for at, e in pairs if at != fold], [e for at, e in pairs if at == fold]
 
@@ -50,7 +52,10 @@ def folds(bench: Bench, options: argparse.Namespace) -> None:
             bench.score(held_out, name := f'{size or "all"} labels')
             for source, label in held_out if options.instructions else ():
                 wrong = _with_a_word_changed(bench.learner.config.vocabulary, label.sentence, rng)
-                for kind, told, done in ('its own', label.sentence, True), ('another', wrong, False):
+                for kind, told, done in (
+                    ('its own', label.sentence, True),
+                    ('another', wrong, False),
+                ):
                     said = bench.caption(source, label, told)
                     if told:
                         bench.count(f'{name}, told {kind}: succeeded', said.outcome == SUCCEEDED)

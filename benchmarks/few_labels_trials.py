@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -112,21 +113,25 @@ class Bench:
         self._areas.clear()
 
     def regression(self, labels: Labels) -> list[str]:
-        """The sentences of a logistic regression on the mean patch of each of the six frames."""
+        """The sentences of a logistic regression on the mean patches of whole frames."""
         sentences = [label.description for _, label in self.taught]
         if len(set(sentences)) == 1:
             return sentences[:1] * len(labels)
         fitted = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=200))
-        return list(fitted.fit(self._frames(self.taught), sentences).predict(self._frames(labels)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings('ignore', 'The number of unique classes')
+            fitted.fit(self._frames(self.taught), sentences)
+        return list(fitted.predict(self._frames(labels)))
 
     def _frames(self, labels: Labels) -> np.ndarray:
-        rows = []
-        for source, label in labels:
-            clip = self.learner.cache.get(source, label)
-            assert clip, f'{source.name} cannot be seen'
-            ends, middle = (unit(clip.load(name)).mean((1, 2)) for name in ('ends0', 'middle0'))
-            rows.append(np.concatenate([*ends, ends[1] - ends[0], middle.mean(0)]))
-        return np.array(rows)
+        """An action that could not be seen gets zeros."""
+        rows = {}
+        for number, (source, label) in enumerate(labels):
+            if clip := self.learner.cache.get(source, label):
+                ends, middle = (unit(clip.load(n)).mean((1, 2)) for n in ('ends0', 'middle0'))
+                rows[number] = np.concatenate([*ends, ends[1] - ends[0], middle.mean(0)])
+        blank = 0 * next(iter(rows.values()))
+        return np.array([rows.get(number, blank) for number in range(len(labels))])
 
     def _baselines(self, labels: Labels, failures: bool) -> Iterator[tuple[str, np.ndarray]]:
         sentences = np.array([label.description for _, label in labels])

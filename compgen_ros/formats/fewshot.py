@@ -149,6 +149,7 @@ class Calibration(Schema):
 
     slope: float
     offset: float
+    errors: float
 
 
 class Model(Schema):

@@ -37,6 +37,7 @@ def fewshot_head(index: dict[str, Any], arrays: MutableMapping[str, np.ndarray])
         model = index['value']
         model['embedder'] = model.pop('perception')
         model['head'] |= {'goals': {}, 'namings': {}}
+        model['calibration']['errors'] = 0.0
         changes, limit = model['novelty']['patches'], model['novelty']['limit']
         for name in changes:
             arrays[name] = arrays[name][None]

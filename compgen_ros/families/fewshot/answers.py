@@ -12,8 +12,10 @@ from compgen_ros.core.frames import Box
 from compgen_ros.families.fewshot.head import Reading
 from compgen_ros.families.fewshot.linear import fit_logit, sigmoid
 
-_TOLD = 20
-"""Being the instruction multiplies a sentence's odds by this."""
+_TOLD = 12
+"""Being the instruction multiplies a sentence's calibrated odds by this."""
+_WORTH = 3
+"""A model that gets one sentence in n wrong is no surer than this many times n examples make it."""
 _NEW_START = 'The scene, or what was handled in it, is unlike anything taught.'
 _NEW_ACTION = 'What changed is unlike anything taught.'
 _NEW_THING = 'What was moved looks like none of the things that were taught.'
@@ -25,6 +27,8 @@ class Calibration:
 
     slope: float = 0.5
     offset: float = 0.0
+    errors: float = 0.0
+    """The share of wrong sentences in the trials."""
 
     @classmethod
     def fit(cls, probabilities: Sequence[float], right: Sequence[bool]) -> Calibration:
@@ -33,7 +37,7 @@ class Calibration:
         cues[:, 1, 0], cues[:, 1, 1] = list(map(_log_odds, probabilities)), 1
         either, prior = np.ones((len(right), 2), bool), np.array([cls.slope, cls.offset])
         slope, offset = fit_logit(cues, either, np.array(right, int), prior, np.array([0.4, 1]))
-        return cls(max(float(slope), 0.1), float(offset))
+        return cls(max(float(slope), 0.1), float(offset), 1 - float(np.mean(right or [1])))
 
     def confidence(self, probability: float) -> float:
         """The probability that the likeliest sentence is right."""
@@ -41,7 +45,12 @@ class Calibration:
 
     def agreement(self, probability: float) -> float:
         """The probability that the robot attempted what it was told, and not something else."""
-        return float(sigmoid(self.slope * (_log_odds(probability) + np.log(_TOLD))))
+        return float(sigmoid(self.slope * _log_odds(probability) + np.log(_TOLD)))
+
+    def temper(self, probability: float, examples: float) -> float:
+        """By the rule of succession, n examples give no probability above (n + 1) / (n + 2)."""
+        doubt = 1 / (min(examples, _WORTH / max(self.errors, 1e-9)) + 2)
+        return doubt + (1 - 2 * doubt) * probability
 
 
 def _log_odds(probability: float) -> float:
@@ -73,21 +82,22 @@ class Answer:
         if self.instruction and told is None:
             reason = f'The model was never taught "{self.instruction}".'
             return said.replace(outcome=UNKNOWN, confidence=0.0, reason=reason)
-        right, success = calibration.confidence(guess.probability), 0.0
+        asked, right = told or guess, calibration.confidence(guess.probability)
         if told:
-            agreement = calibration.agreement(told.probability * told.known_thing)
-            success = agreement * told.completed * self.familiar
-        if guess.sentence == NOTHING and success < 0.5:
-            confidence, reason = right * self.familiar, self.unknown
-        elif told:
-            said = said.replace(outcome=SUCCEEDED if success >= 0.5 else FAILED)
-            confidence = success if success >= 0.5 else (1 - success) * self.familiar_start
-            reason = self._objection(agreement * told.completed >= 0.5)
+            attempted, known = calibration.agreement(told.probability * told.known_thing), 1.0
+            completed = attempted * told.completed  # doing something else is a failure too
+            success, failure = completed * self.familiar, (1 - completed) * self.familiar_start
         else:
-            success = right * guess.completed * guess.known_thing * self.familiar
-            failure = right * (1 - guess.completed) * self.familiar_start
-            said = said.replace(outcome=SUCCEEDED if guess.completed >= 0.5 else FAILED)
-            confidence, reason = failure if said.failed else success, self.unknown
+            completed, known = guess.completed, guess.known_thing
+            success = right * completed * known * self.familiar
+            failure = right * (1 - completed) * self.familiar_start
+        success, failure = (calibration.temper(p, asked.examples) for p in (success, failure))
+        if guess.sentence == NOTHING and not (told and success >= 0.5):
+            confidence, success, reason = right * self.familiar, 0.0, self.unknown
+        else:
+            said = said.replace(outcome=SUCCEEDED if completed >= 0.5 else FAILED)
+            confidence = failure if said.failed else success
+            reason = self._objection(completed >= 0.5, known)
         said = said.replace(confidence=confidence, success_probability=success)
         return said.replace(outcome=UNKNOWN, reason=reason) if reason else said
 

@@ -67,7 +67,7 @@ def fit_outcome(
     leaving an example out makes its own outcome rarer.
     """
     experts, counts, columns = _consult(distances, rows, np.eye(2)[failed])
-    expert, count, goal, constant = (0.5, 2, 0), (0, 1e-3, 0), (1, 0.4, 0.3), (0, 1, -np.inf)
+    expert, count, goal, constant = (0.5, 1, 0), (0, 1e-3, 0), (1, 0.4, 0.3), (0, 1, -np.inf)
     centre, spread, least = np.transpose([*[expert] * len(experts), count, goal, constant])
     columns, either = np.concatenate([columns, cues], -1), np.ones((len(rows), 2), bool)
     return Choice(experts, counts, fit_logit(columns, either, failed, centre, spread, least))

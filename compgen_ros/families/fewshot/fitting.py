@@ -137,7 +137,8 @@ class _HeadFitter:
         for row, (index, _) in self.parsed.items():
             if not self.data.examples[row].failed:
                 successes[self.vocabulary.forms[index]].append(row)
-        best, scores = {}, defaultdict(list)
+        best: dict[str, str] = {}
+        scores: dict[str, list[float]] = defaultdict(list)
         for form, rows in successes.items():
             names = [variable.category for variable in form.variables]
             if named := {n: [how_named(detections[n][row]) for row in rows] for n in names}:

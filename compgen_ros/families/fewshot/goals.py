@@ -32,6 +32,8 @@ _LEAST_GAIN = 0.03
 taken away. Then it only counts that about as much moved and changed as in them."""
 _NOISE = 0.005
 _LEAST_PROGRESS = 0.2
+"""However its successes vary, an attempt must get this far. Borrowed ones end with other things,
+and if they vary as much, it must only not go back this far."""
 _SPREAD, _SPREAD_WORTH = 0.15, 2
 """The prior on the standard deviation of successes' progress, and how many examples it is worth."""
 _TYPICAL = 4.0
@@ -46,8 +48,6 @@ class Progress:
     """That it was completed."""
     visible: bool
     """Whether anything speaks for that. If not, no other evidence makes it a success."""
-    examples: int
-    """The number of examples of its form that were to be had."""
     attention: np.ndarray | None = None
     """Where the goal was found in the first camera's last frame: (patches,)."""
 
@@ -70,26 +70,26 @@ class Goal:
     def progress(self, words: Sequence[str], attempt: Embedding, without: int = -1) -> Progress:
         """Judge an attempt at the sentence with these words. One example can be left out."""
         successes, failures = self._references(words, attempt, without)
-        count = len(self.words)
         if not len(successes):
-            return Progress(-_TYPICAL / 4, False, count)
+            return Progress(-_TYPICAL / 4, False)
         weights, expected = self._weights(successes, failures)
-        untried = all(self.words[each] != tuple(words) for each in successes)
+        own = [self.words[each] == tuple(words) for each in successes]
+        untried = not any(own)
         held_out = np.array([self._hold_out(i, successes, failures, untried) for i in successes])
         if (_amounts(attempt) < self.amounts[successes].min(0) / 4 - _NOISE).any():
-            return Progress(-_TYPICAL, False, count)
+            return Progress(-_TYPICAL, False)
         if (np.median(held_out[:, 0]) if len(successes) >= _FEWEST else expected) < _LEAST_GAIN:
-            return Progress(_TYPICAL / 2, True, count)
+            return Progress(_TYPICAL / 2, True)
         matches = _matches(self.patches[successes].astype(np.float32), attempt)
         progress = _gain(weights, _best(matches)) / max(expected, _LEAST_GAIN)
-        typical, limit = _limit(held_out[:, 0] / np.maximum(held_out[:, 1], _LEAST_GAIN))
+        typical, lowest = _interval(held_out[:, 0] / np.maximum(held_out[:, 1], _LEAST_GAIN))
+        limit = max(lowest, _LEAST_PROGRESS if all(own) else -_LEAST_PROGRESS)
         log_odds = _TYPICAL * (progress - limit) / (typical - limit)
         last = matches[0][-1]
         attention = np.bincount(last.argmax(0).ravel(), weights[:, :_CANDIDATES].ravel(), len(last))
         return Progress(
             float(2 * _TYPICAL * np.tanh(log_odds / (2 * _TYPICAL))),
-            progress > _LEAST_PROGRESS / 2,
-            count,
+            progress > min(lowest, _LEAST_PROGRESS / 2),
             attention,
         )
 
@@ -139,12 +139,12 @@ def _gain(weights: np.ndarray, similarities: np.ndarray) -> float:
     return float((weights * (similarities[:, -1] - similarities[:, 0])).sum())
 
 
-def _limit(progress: np.ndarray) -> tuple[float, float]:
+def _interval(progress: np.ndarray) -> tuple[float, float]:
     """The typical progress of successes, and the lower end of an interval that predicts it."""
     count, typical = len(progress), max(float(np.median(progress)), 3 * _LEAST_PROGRESS)
     squares = ((progress - progress.mean()) ** 2).sum() + _SPREAD_WORTH * _SPREAD**2
     deviation = float(squares / (count - 1 + _SPREAD_WORTH)) ** 0.5
-    return typical, max(min(typical, 1) - (2 + 3 / count) * deviation, _LEAST_PROGRESS)
+    return typical, max(min(typical, 1) - (2 + 3 / count) * deviation, -_LEAST_PROGRESS)
 
 
 def _scene(action: Embedding) -> np.ndarray:

@@ -72,6 +72,8 @@ class Reading:
     """The probability that it was done, if it was attempted."""
     known_thing: float = 1.0
     """The probability that what moved is one of the taught things."""
+    examples: float = math.inf
+    """How many examples of its form these rest on."""
 
 
 def outcome_cues(progress: Progress) -> np.ndarray:
@@ -178,6 +180,7 @@ class Head:
         maps = [detections[v.category][0].maps[:, word] for v, word, _ in chosen]
         attention = np.sum(maps, 0) if maps else evidence.embedding.scenes[0].moved
         probability = float(evidence.forms[index] * _probability(filling))
+        examples = len(goal.words) if goal else math.inf
         if goal:
             progress = goal.progress(words, evidence.embedding)
             completed = self._completed(progress, evidence.distances)
@@ -191,15 +194,14 @@ class Head:
             excess = how_named(detections[naming.category]) / naming.limit - 1
             known = float(sigmoid(excess / _NAMED_SOFTNESS))
         roles = {variable.role: each for variable, _, each in chosen}
-        return Reading(form.fill(words), probability, roles, attention, completed, known)
+        return Reading(form.fill(words), probability, roles, attention, completed, known, examples)
 
     def _completed(self, progress: Progress, distances: Distances) -> float:
-        """By the rule of succession, n examples give no probability above (n + 1) / (n + 2)."""
         log_odds = progress.log_odds
         if self.failure:
             success, failure = self.failure.scores(distances, outcome_cues(progress))
             log_odds = success - failure if progress.visible else min(success - failure, log_odds)
-        return float((progress.examples * sigmoid(log_odds) + 1) / (progress.examples + 2))
+        return float(sigmoid(log_odds))
 
     def _fill(
         self, vocabulary: Vocabulary, form: Form, evidence: Evidence, given: Sequence[str] = ()

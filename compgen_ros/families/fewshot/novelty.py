@@ -44,8 +44,8 @@ class Novelty:
         cameras = range(len(embeddings[0].scenes))
         changes = ([_changed(embeddings[row], c, _KEPT)[0] for row in changed] for c in cameras)
         starts = ([embeddings[row].scenes[c].appearance[0] for row in started] for c in cameras)
-        banks = (tuple(quantise(np.array(each)) for each in bank) for bank in (changes, starts))
-        memory, counts = cls(*banks, ()), Counter(sentences.values())  # type: ignore[call-arg]
+        banks = [tuple(quantise(np.array(each)) for each in bank) for bank in (changes, starts)]
+        memory, counts = cls(banks[0], banks[1], ()), Counter(sentences.values())
         repeated = {row: said for row, said in sentences.items() if counts[said] > 1}
         distances = [
             memory._distances(
@@ -53,7 +53,7 @@ class Novelty:
             )
             for row in spread(repeated, _MOST_TRIED)
         ]
-        usual, large = np.quantile(distances or [(0, 0)], [0.5, 0.9], axis=0)
+        usual, large = np.quantile(distances or [np.zeros(2)], [0.5, 0.9], axis=0)
         limits = np.maximum(_MARGIN * np.maximum(usual, _LEAST_USUAL), _MARGIN**0.5 * large)
         return cls(memory.changes, memory.starts, tuple(map(float, limits)))
 

@@ -52,12 +52,12 @@ def try_fold(
 ) -> Iterator[Trial]:
     """Fit a whole model, with `forms` from the other folds' sentences, and let it answer."""
     rows = np.flatnonzero(folds != fold)
-    sentences = [data.examples[row].sentence for row in rows]
+    sentences = [data.examples[row].sentence for row in rows.tolist()]
     if len(rows) == len(folds) or set(sentences) <= {NOTHING}:
         return
     vocabulary = forms(sentences)
     model = data.fit(rows, vocabulary, Calibration())
-    for row in np.flatnonzero(folds == fold):
+    for row in np.flatnonzero(folds == fold).tolist():
         answer = model.answer(vocabulary, data.embeddings[row])
         yield Trial(data.examples[row].label, answer, fold)
 
