@@ -37,7 +37,7 @@ class Calibration:
         cues[:, 1, 0], cues[:, 1, 1] = list(map(_log_odds, probabilities)), 1
         either, prior = np.ones((len(right), 2), bool), np.array([cls.slope, cls.offset])
         slope, offset = fit_logit(cues, either, np.array(right, int), prior, np.array([0.4, 1]))
-        return cls(max(float(slope), 0.1), float(offset), 1 - float(np.mean(right or [1])))
+        return cls(max(float(slope), 0.1), float(offset), 1 - float(np.mean(right or [True])))
 
     def confidence(self, probability: float) -> float:
         """The probability that the likeliest sentence is right."""
