@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from compgen_ros.core.errors import CompgenError, needs_extra
 if TYPE_CHECKING:  # the launch files import this module where there is no NumPy
     from compgen_ros.sim.coppelia.api import Api
     from compgen_ros.sim.scene import Scene
-    from compgen_ros.sim.world import Observer, World
+    from compgen_ros.sim.world import World
 
 SIMULATORS = ('mujoco', 'coppeliasim', 'pyrep')
 
@@ -34,17 +33,6 @@ class Backend:
         with needs_extra('coppeliasim'):
             from compgen_ros.sim.coppelia.drive import CoppeliaWorld
         return CoppeliaWorld(self.open_api(), scene)
-
-    def open_observer(self, sensor: str, joints: Sequence[str]) -> Observer:
-        """Read a sensor and some joints of the user's own scene."""
-        from compgen_ros.sim.coppelia.observe import CoppeliaObserver
-
-        if self.simulator == 'pyrep' and not self.scene_file:
-            raise CompgenError('To observe with PyRep, set scene_file to your .ttt file.')
-        api = self.open_api()
-        if self.simulator == 'pyrep':  # it has no window in which to press play
-            api.start()
-        return CoppeliaObserver(api, sensor, joints)
 
     def open_api(self) -> Api:
         """Connect to CoppeliaSim."""

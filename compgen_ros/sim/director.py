@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 import numpy as np
 
 from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, Action
+from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import (
     MAX_VISIBLE,
     PICKED_UP,
@@ -23,7 +24,7 @@ from compgen_ros.sim.layout import in_area
 from compgen_ros.sim.planner import SIDES, Plan
 from compgen_ros.sim.scene import Scene
 from compgen_ros.sim.tasks import Contact, Task, TaskSampler
-from compgen_ros.sim.world import Item, Tick, World
+from compgen_ros.sim.world import STOPPED, Item, SimulatorLostError, Tick, World
 
 AIR = 'air'
 _EMPTY = {
@@ -75,12 +76,17 @@ class Director:
         Sentences that are appended to `commands` meanwhile are acted out next, and then removed.
         """
         done = 0
-        for tick in self._perform(commands):
-            yield tick
-            done += bool(tick.label and tick.label.outcome == SUCCEEDED)
-            if done == episodes:
-                yield from self._controller.wait(_LAST_REST if self._scene.fluent else _SETTLE)
-                return
+        try:
+            for tick in self._perform(commands):
+                yield tick
+                done += bool(tick.label and tick.label.outcome == SUCCEEDED)
+                if done == episodes:
+                    break
+            yield from self._controller.wait(_LAST_REST if self._scene.fluent else _SETTLE)
+        except CompgenError as error:  # the user may press stop at any moment
+            if not isinstance(error, SimulatorLostError) and self._world.is_gone():
+                raise SimulatorLostError(STOPPED) from error
+            raise
 
     def _perform(self, commands: deque[Sentence] | None) -> Iterator[Tick]:
         self._world.set_look(self._scene.draw_look(self._rng))

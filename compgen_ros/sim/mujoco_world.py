@@ -105,9 +105,6 @@ class MujocoWorld(World):
             poses.append(pose)
         return poses
 
-    def paused(self) -> bool:
-        return False
-
     def time(self) -> float:
         return self._steps / self._scene.rate
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from compgen_ros.core.action import SUCCEEDED
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.conditions import PAPER_VOCABULARY, Curriculum, Sentence
 from compgen_ros.sim.backends import Backend
+from compgen_ros.sim.coppelia.api import Api, Kind
 from compgen_ros.sim.director import Director
 from compgen_ros.sim.scene import Scene
-from compgen_ros.sim.world import Observer, SimulatorLostError, Tick, World
+from compgen_ros.sim.world import SimulatorLostError, Tick, World
 
 _MAX_COMMANDS = 16
 _LIVE = 2**16  # in the seed, so that no live run repeats generated data
@@ -91,18 +95,21 @@ class DrivenRun:
 
 
 class ObservedRun:
-    """The user's own scene, which is only read."""
+    """The user's own scene in CoppeliaSim, which is only read. Its angles are passed on raw."""
 
     def __init__(self, backend: Backend, sensor: str, joints: Sequence[str], rate: float) -> None:
         if not sensor:
             raise CompgenError("Observe mode needs the parameter sensor: a vision sensor's name.")
+        if backend.simulator == 'pyrep' and not backend.scene_file:
+            raise CompgenError('To observe with PyRep, set scene_file to your .ttt file.')
         self.names = [name.rpartition('/')[2] for name in joints]
         self.focal_length = 0.0
         self.period = 0.05
         self.autoplay = self.finished = False
         self.commands = ()
-        self._backend, self._sensor, self._joints, self._rate = backend, sensor, joints, rate
-        self._observer: Observer | None = None
+        self._backend, self._rate = backend, rate
+        self._sensor_name, self._joint_names = sensor, joints
+        self._api: Api | None = None
         self._time = self._framed = -float('inf')
         self._advanced = time.monotonic()
 
@@ -110,12 +117,21 @@ class ObservedRun:
         """Refuse it."""
         raise CompgenError('in observe mode, the scene moves its own arm')
 
-    def connect(self) -> Observer:
+    def connect(self) -> Api:
         """Find the sensor and the joints, unless that has been done."""
-        if self._observer is None:
-            self._observer = self._backend.open_observer(self._sensor, self._joints)
-            self.focal_length, self.period = self._observer.focal_length, self._observer.period
-        return self._observer
+        if self._api is None:
+            self._api = api = self._backend.open_api()
+            try:
+                if self._backend.simulator == 'pyrep':  # it has no window in which to press play
+                    api.start()
+                self._sensor = _find(api, self._sensor_name, 'vision sensor')
+                self._joints = [_find(api, name, 'joint') for name in self._joint_names]
+                (size, angle), self.period = api.optics(self._sensor), api.time_step()
+            except CompgenError:
+                self.close()
+                raise
+            self.focal_length = max(size) / 2 / math.tan(angle / 2)
+        return self._api
 
     def step(self) -> Tick | None:
         """Return None while simulation time stands still."""
@@ -125,24 +141,37 @@ class ObservedRun:
             self.close()
             raise
 
-    def _read(self, observer: Observer) -> Tick | None:
-        now = observer.advance()
-        if now is None or now == self._time:
+    def _read(self, api: Api) -> Tick | None:
+        if api.state() != 'running':
+            return None
+        api.step()
+        if (now := api.time()) == self._time:
             return None
         self._time, self._advanced = now, time.monotonic()
         image = None
-        if not 0 <= now - self._framed < 1 / self._rate - self.period / 2:
-            image = observer.image()
-            self._framed = self._framed if image is None else now
-        return Tick(now, observer.joints(), image)
+        due = not 0 <= now - self._framed < 1 / self._rate - self.period / 2
+        if due and (rgb := api.image(self._sensor)).any():  # it is black until the sensor has drawn
+            image, self._framed = rgb, now
+        return Tick(now, np.array([api.joint_position(joint) for joint in self._joints]), image)
 
     def stall_reason(self) -> str | None:
         """Why no ticks come, if the user can mend that."""
-        stalled = self._observer and time.monotonic() - self._advanced > _STALL
+        stalled = self._api and time.monotonic() - self._advanced > _STALL
         return 'The simulation is paused or stopped. Press play.' if stalled else None
 
     def close(self) -> None:
         """Disconnect."""
-        observer, self._observer = self._observer, None
-        if observer:
-            observer.close()
+        api, self._api = self._api, None
+        if api:
+            api.close()
+
+
+def _find(api: Api, name: str, kind: Kind) -> int:
+    names = api.names(kind)
+    if names.count(name.lstrip('/')) > 1:  # CoppeliaSim would silently give the first
+        raise CompgenError(f'Several {kind}s are called {name}. Give a path: /robot/{name}.')
+    if (handle := api.find(name, kind)) is None:
+        raise CompgenError(
+            f'The scene has no {kind} called {name}. Its {kind}s: {", ".join(names) or "none"}.'
+        )
+    return handle

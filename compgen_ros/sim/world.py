@@ -12,6 +12,8 @@ from compgen_ros.core.action import Action
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.sim.scene import Look, model_name
 
+STOPPED = 'The simulation was stopped, which removed our scene.'
+
 
 class SimulatorLostError(CompgenError):
     """The simulator is absent, dead or stopped. Connecting again may succeed."""
@@ -69,6 +71,11 @@ class World(Protocol):
 
     def paused(self) -> bool:
         """Whether the user holds the simulation, so that a step would do nothing."""
+        return False
+
+    def is_gone(self) -> bool:
+        """Whether the user has stopped the simulation, which removes the scene."""
+        return False
 
     def time(self) -> float:
         """Simulated seconds."""
@@ -81,23 +88,3 @@ class World(Protocol):
 
     def close(self) -> None:
         """Remove the scene, and free the simulator."""
-
-
-class Observer(Protocol):
-    """A simulator that holds the user's own scene."""
-
-    focal_length: float
-    period: float
-    """Simulated seconds per step."""
-
-    def advance(self) -> float | None:
-        """Let one step pass, and return the simulation time; None unless it is running."""
-
-    def joints(self) -> np.ndarray:
-        """The raw positions of the named joints."""
-
-    def image(self) -> np.ndarray | None:
-        """None before the sensor has drawn anything."""
-
-    def close(self) -> None:
-        """Disconnect."""

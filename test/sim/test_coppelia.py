@@ -7,6 +7,7 @@ import signal
 from unittest import mock
 
 import cv2
+import numpy as np
 import pytest
 from helpers import ROOT
 
@@ -117,6 +118,15 @@ def test_pause_holds_the_run_and_stop_builds_the_scene_again(run, coppelia):
     assert run.step().time == pytest.approx(0.05)
 
 
+def test_a_stop_in_the_middle_of_a_step_is_told_as_a_stop(run, coppelia, monkeypatch):
+    run.step()
+    monkeypatch.setattr(run.connect()[0], 'paused', lambda: False)
+    coppelia.user().stopSimulation(True)
+    with pytest.raises(SimulatorLostError, match='was stopped'):
+        for _ in range(5):
+            run.step()
+
+
 def test_a_frozen_server_is_given_up_on(run, coppelia, monkeypatch):
     monkeypatch.setattr(zmq_api, '_PATIENCE', 0.5)
     coppelia.process.send_signal(signal.SIGSTOP)
@@ -137,10 +147,12 @@ def test_an_observer_waits_for_play_skips_black_frames_and_lets_go(coppelia):
     user = coppelia.user()
     with contextlib.closing(ObservedRun(backend, 'Vision_sensor', ['mp_joint1'], 5)) as run:
         assert run.step() is None
-        assert run.connect().image() is None
         user.startSimulation()
-        assert run.step().time == pytest.approx(0.05)
+        with mock.patch.object(run.connect(), 'image', return_value=np.zeros((18, 32, 3))):
+            tick = run.step()
+        assert (tick.time, tick.image) == (pytest.approx(0.05), None)
         assert user.getSimulationTime() == pytest.approx(0.05), 'it advances by our steps only'
+        assert run.step().image.any()
     assert user.setStepping(True) == 0
     assert len(user.getObjectsInTree(user.handle_scene)) == 8
 

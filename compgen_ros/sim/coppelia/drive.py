@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import Concatenate, ParamSpec, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -17,34 +15,9 @@ from compgen_ros.sim.coppelia.api import Api
 from compgen_ros.sim.geometry import shift, turn
 from compgen_ros.sim.meshes import Mesh
 from compgen_ros.sim.scene import FLOOR, OBJECT_INERTIA, OBJECT_MASS, WALL, Colour, Look, Scene
-from compgen_ros.sim.world import Item, SimulatorLostError, World
+from compgen_ros.sim.world import STOPPED, Item, SimulatorLostError, World
 
 _PREFIX = 'compgen_'
-_STOPPED = 'The simulation was stopped, which removed our scene.'
-
-Arguments = ParamSpec('Arguments')
-Result = TypeVar('Result')
-
-
-def _minding_stops(
-    method: Callable[Concatenate[CoppeliaWorld, Arguments], Result],
-) -> Callable[Concatenate[CoppeliaWorld, Arguments], Result]:
-    """The user may press stop at any moment; then our handles are refused."""
-
-    @functools.wraps(method)
-    def guarded(
-        self: CoppeliaWorld, /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        try:
-            return method(self, *args, **kwargs)
-        except SimulatorLostError:
-            raise
-        except CompgenError as error:
-            if self.is_gone():
-                raise SimulatorLostError(_STOPPED) from error
-            raise
-
-    return guarded
 
 
 class CoppeliaWorld(World):
@@ -117,7 +90,6 @@ class CoppeliaWorld(World):
     def is_gone(self) -> bool:
         return self._api.find(f'{_PREFIX}table', 'shape') is None
 
-    @_minding_stops
     def arrange(self, items: Sequence[Item]) -> None:
         api = self._api
         if self._bodies:
@@ -136,7 +108,6 @@ class CoppeliaWorld(World):
             api.set_pose(body, item.pose)
             api.set_dynamic(body, True)
 
-    @_minding_stops
     def set_look(self, look: Look) -> None:
         surfaces = self._table, self._legs, self._floor, self._wall
         for handle, colour in zip(
@@ -145,7 +116,6 @@ class CoppeliaWorld(World):
             self._api.set_colour(handle, colour)
         self._api.set_pose(self._camera, look.camera @ turn('y', math.pi))
 
-    @_minding_stops
     def place_arm(self, joints: np.ndarray) -> None:
         arm = self._scene.arm
         *links, _ = arm.frames(joints)
@@ -162,26 +132,23 @@ class CoppeliaWorld(World):
             self.place_arm(joints)
         self._api.step()
 
-    @_minding_stops
     def attach(self, index: int) -> None:
         self._held = self._bodies[index]
         self._api.set_dynamic(self._held, False)  # a dynamic child would not follow its parent
         self._api.set_parent(self._held, self._hand[0])
 
-    @_minding_stops
     def release(self) -> None:
         if self._held is not None:
             self._api.set_parent(self._held, None)
             self._api.set_dynamic(self._held, True)
             self._held = None
 
-    @_minding_stops
     def poses(self) -> list[np.ndarray]:
         return [self._api.pose(body) for body in self._bodies]
 
     def paused(self) -> bool:
         if (state := self._api.state()) == 'stopped':
-            raise SimulatorLostError(_STOPPED)
+            raise SimulatorLostError(STOPPED)
         return state == 'paused'
 
     def time(self) -> float:
@@ -190,7 +157,6 @@ class CoppeliaWorld(World):
     def joints(self) -> np.ndarray:
         return self._joints
 
-    @_minding_stops
     def image(self) -> np.ndarray:
         return self._api.image(self._camera)
 
