@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -290,7 +291,7 @@ def assert_fit_to_share(folder, bag):
         for private in bag.parent, folder.parent, ROOT, sys.prefix:
             assert str(private).encode() not in held, file
         assert socket.gethostname() not in file.name
-        assert file.name == 'README.md' or file.parent.name == 'logs' or f'`{file.name}`' in card
+        assert file.name == 'README.md' or f'`{file.relative_to(folder).parts[0]}`' in card
         if file.suffix == '.png':
             assert max(cv2.imread(str(file)).shape) <= 24
         if file.suffix == '.npz':
@@ -306,7 +307,7 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
     if name == 'fewshot':
         run_without(['torch'], *train)
     else:
-        cli(*train)
+        assert re.search('Sentences right.*commonest.*\n.*Outcomes right', cli(*train).err)
     folder = (tmp_path / 'made').rename(tmp_path / 'moved')
     assert_fit_to_share(folder, short_bag)
     model = Model(folder)

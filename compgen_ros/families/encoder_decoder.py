@@ -35,7 +35,6 @@ class EncoderDecoder(Predictor):
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self.folder, self.config = folder, config
         self.vocabulary = config.vocabulary
-        self.on_gpu = runtime == 'cuda'
         self.runtime = open_runtime(runtime, folder, self.graphs, threads, self.load_network)
 
     @abstractmethod
@@ -50,13 +49,9 @@ class EncoderDecoder(Predictor):
     def choose(self, motion: np.ndarray) -> list[int]:
         """The frames of a segment whose pixels count, in order."""
 
-    def telling(self, motion: np.ndarray) -> list[int]:
-        """Those of the chosen frames that weigh most, and are worth showing."""
-        return self.choose(motion)
-
-    def region(self, motion: np.ndarray) -> Box | None:
-        """The part of the frame with this motion that the encoder gets; None for all of it."""
-        return None
+    def regions(self, motion: np.ndarray) -> dict[int, Box]:
+        """The part that the encoder gets of each frame that weighs most, unless it gets all."""
+        return {}
 
     def to_frame(self, values: np.ndarray, frame: Frame) -> np.ndarray:
         """Put a map of the encoder's pixels where they lie in the frame."""
@@ -64,12 +59,6 @@ class EncoderDecoder(Predictor):
 
     def captioner(self) -> Captioner:
         return _Captioner(self)
-
-    def encode(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Each frame's features. A GPU takes all the frames in about the time of one."""
-        if self.on_gpu and images:
-            return list(self.runtime.run('encode', np.array(images)))
-        return [self.runtime.run('encode', image[None])[0] for image in images]
 
     def decode(
         self, features: Mapping[int, np.ndarray], motion: np.ndarray, instruction: str
@@ -79,10 +68,8 @@ class EncoderDecoder(Predictor):
         every = np.zeros((1, len(motion), rows.shape[1]), np.float32)
         seen = np.zeros(every.shape[:2], np.float32)
         every[0, chosen], seen[0, chosen] = rows, 1
-        logits, vocabulary = (
-            self.runtime.run('decode', every, motion[None], seen)[0],
-            self.vocabulary,
-        )
+        vocabulary = self.vocabulary
+        [logits] = self.runtime.run('decode', every, motion[None], seen)
         if len(logits) - sum(vocabulary.sizes) not in (1, 2) or not np.isfinite(logits).all():
             raise CompgenError('the weights are damaged, or for other words')
         *slots, (success, nothing), (idle, failed) = (
@@ -149,19 +136,19 @@ class _Captioner(Captioner):
         index = len(self._motion)
         self._images[index], motion = self._predictor.prepare(frame)
         self._motion.append(motion)
-        if self._predictor.encodes_at_once and not self._predictor.on_gpu:
-            self._encoded([index])
+        if self._predictor.encodes_at_once:
+            self._encoded(index)
 
     def predict(self, instruction: str = '') -> Action:
         predictor, motion = self._predictor, np.array(self._motion)
-        return predictor.decode(self._encoded(predictor.choose(motion)), motion, instruction)
+        features = {i: self._encoded(i) for i in predictor.choose(motion)}
+        return predictor.decode(features, motion, instruction)
 
     def regions(self) -> dict[int, Box]:
-        telling = self._predictor.telling(np.array(self._motion))
-        return {i: box for i in telling if (box := self._predictor.region(self._motion[i]))}
+        return self._predictor.regions(np.array(self._motion))
 
-    def _encoded(self, chosen: Sequence[int]) -> dict[int, np.ndarray]:
-        new = [i for i in chosen if i not in self._features]
-        features = self._predictor.encode([self._images.pop(i) for i in new])
-        self._features.update(zip(new, features, strict=True))
-        return {i: self._features[i] for i in chosen}
+    def _encoded(self, index: int) -> np.ndarray:
+        if index not in self._features:
+            image = self._images.pop(index)
+            self._features[index] = self._predictor.runtime.run('encode', image[None])[0]
+        return self._features[index]

@@ -15,7 +15,7 @@ from compgen_ros.families.base import Family, Learner
 from compgen_ros.families.registry import DEFAULT, FEWSHOT, family_named
 from compgen_ros.formats.model_folder import VOCABULARY_FILE
 from compgen_ros.language.conditions import PAPER_VOCABULARY
-from compgen_ros.language.vocabulary_file import load_vocabulary, save_forms
+from compgen_ros.language.vocabulary_file import load_vocabulary
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.balance import imbalances
 from compgen_ros.training.distributed import ProcessGroup
@@ -34,7 +34,7 @@ def train(job: Job, *, resume: bool = False, cache: Path | None = None) -> None:
         parts = labelled.training, labelled.validation
         family.train(TrainingRun(job, config, *parts, work, cache or work / 'cache', group))
         if group.is_leader and family.learns_forms:
-            save_forms(path := job.out / VOCABULARY_FILE, config.vocabulary)
+            path = job.out / VOCABULARY_FILE
             _log.info('To correct the sentence forms, edit %s and pass it as --vocabulary.', path)
 
 

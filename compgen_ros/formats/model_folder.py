@@ -18,7 +18,7 @@ CARD_FILE = 'README.md'
 
 CONTENTS = {
     CONFIG_FILE: 'the words, the settings, the names of joints and cameras, and the joint ranges',
-    VOCABULARY_FILE: 'the sentence forms, to correct and pass to `train --vocabulary`',
+    VOCABULARY_FILE: 'the sentences that it can say, to correct and pass to `train --vocabulary`',
     WEIGHTS_FILE: "the network's weights",
     **dict.fromkeys(
         ('encode.onnx', 'decode.onnx', 'gaze.onnx', 'rank.onnx'), 'graphs that use those weights'

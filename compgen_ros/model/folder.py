@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from compgen_ros.core.files import replace_file
-from compgen_ros.formats.model_folder import CARD_FILE, CONFIG_FILE, CONTENTS, TRAINING_FILE
+from compgen_ros.formats.model_folder import (
+    CARD_FILE,
+    CONFIG_FILE,
+    CONTENTS,
+    TRAINING_FILE,
+    VOCABULARY_FILE,
+)
+from compgen_ros.language.vocabulary_file import save_forms
 from compgen_ros.model.config import ModelConfig
 
 
@@ -29,6 +36,7 @@ def writing(
     try:
         yield staging
         config.save(staging)
+        save_forms(staging / VOCABULARY_FILE, config.vocabulary)
         if record:
             text = json.dumps(record, indent=1) + '\n'
             replace_file(staging / TRAINING_FILE, text.encode())

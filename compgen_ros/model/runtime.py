@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +19,6 @@ if TYPE_CHECKING:
     from compgen_ros.model.network import SlotNetwork
 
 _log = logging.getLogger(__name__)
-
-
-class Runtime(Protocol):
-    """Holds a model's graphs, by name."""
-
-    def run(self, graph: str, *inputs: np.ndarray) -> np.ndarray:
-        """A graph's first output."""
 
 
 class OnnxRuntime:
@@ -95,7 +88,7 @@ class TorchRuntime:
 
 def open_runtime(
     name: str, folder: Path, graphs: Sequence[str], threads: int, load: Callable[[], SlotNetwork]
-) -> Runtime:
+) -> OnnxRuntime | TorchRuntime:
     """One of RUNTIMES. Only those that use torch call `load`."""
     if name not in RUNTIMES:
         raise CompgenError(f'Unknown runtime "{name}": choose from {", ".join(RUNTIMES)}.')

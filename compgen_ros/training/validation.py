@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from compgen_ros.core.proportions import Proportion
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.model.logits import probabilities
 
@@ -48,6 +50,25 @@ class Validation:
     def sentence_accuracy(self) -> float:
         """The fraction of sentences that are right."""
         return float(self.right().all(1).mean())
+
+    def __str__(self) -> str:
+        """Sentences and outcomes apart, each beside what saying always the same would score."""
+        *slots, nothing, _ = probabilities(self.vocabulary, self.logits)
+        named = self.words[:, 0] >= 0
+        right = (np.stack([slot.argmax(1) for slot in slots], 1) == self.words).all(1)[named]
+        outcomes = (nothing[:, 1] > 0.5) == self._nothing
+        lines = [
+            f'- {name} right: {Proportion.of(hits.tolist())}. Always the commonest: '
+            f'{max(Counter(truths).values()) / len(hits):.1%}.'
+            for name, hits, truths in (
+                ('Sentences', right, map(tuple, self.words[named])),
+                ('Outcomes', outcomes, self._nothing),
+            )
+            if len(hits)
+        ]
+        if not self.failed.any():
+            lines.append('- None is a named failure, so this does not show how many it catches.')
+        return '\n'.join(lines)
 
     def balanced(self) -> Validation:
         """With the offset under which its calls of `nothing` are most likely, held weakly near 0.

@@ -97,7 +97,7 @@ def test_a_checkpoint_gives_the_logits_that_it_gave_its_authors(cli, tmp_path, j
     spans = TopicLabels(model.config.stream.inputs.joints).annotations(recording, ())
     *frames, _ = replay(recording, model.config.stream, spans)
     images, motion = zip(*map(model.predictor.prepare, frames), strict=True)
-    features = np.array(model.predictor.encode(images))
+    features = np.vstack([model.predictor.runtime.run('encode', each[None]) for each in images])
     seen = np.ones((1, len(frames)), np.float32)
     [logits] = model.predictor.runtime.run('decode', features[None], np.array([motion]), seen)
     expected = authors_logits(layers, joints, 4 if options else 16)

@@ -32,7 +32,7 @@ def test_a_model_is_replaced_whole_or_not_at_all(config, tmp_path):
     with writing(tmp_path, dataclasses.replace(config, view=None), record={'examples': 40}):
         pass
     left = {file.name for file in tmp_path.iterdir()}
-    assert left == {'README.md', 'model.yaml', 'notes.txt', 'training.json'}
+    assert left == {'README.md', 'model.yaml', 'notes.txt', 'training.json', 'vocabulary.yaml'}
     assert read_record(tmp_path) == {'examples': 40}
 
 

@@ -11,8 +11,7 @@ import torch
 from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.training.distributed import ProcessGroup
 from compgen_ros.training.job import Job
-from compgen_ros.training.loop import Loop
-from compgen_ros.training.recipe import Recipe
+from compgen_ros.training.trainer import Trainer
 
 
 class Network(torch.nn.Module):
@@ -33,7 +32,7 @@ class Points(torch.utils.data.TensorDataset):
     outcomes = property(lambda self: torch.zeros(len(self), 2))
 
 
-class FreezingRecipe(Recipe):
+class FreezingTrainer(Trainer):
     """The first layer freezes halfway."""
 
     batch_size = 4
@@ -58,7 +57,7 @@ def train(out, scale=1.0):
         torch.manual_seed(group.rank)  # only the leader's first weights may count
         network = Network()
         run = SimpleNamespace(job=Job((), out), group=group, checkpoint=out / 'checkpoint.pt')
-        Loop(run, FreezingRecipe(network, points, points)).fit()
+        FreezingTrainer(run, network, points, points).fit()
     weights = torch.nn.utils.parameters_to_vector(network.parameters()).tolist()
     if group.is_leader:
         (out / 'weights.json').write_text(json.dumps(weights))

@@ -11,7 +11,7 @@ import torch
 
 from compgen_ros.families.train import train
 from compgen_ros.training.job import Job
-from compgen_ros.training.loop import Loop
+from compgen_ros.training.trainer import Trainer
 
 GPU = torch.cuda.is_available()
 SMALL = ['--no-pretrained', '--batch-size', 2, '--epochs', 4]
@@ -43,14 +43,14 @@ def test_a_gpu_trains_in_half_precision_and_captions_as_onnx_does(
 
 
 def test_a_loss_that_is_not_a_number_stops_the_run(cli, short_bag, tmp_path, monkeypatch):
-    schedule = Loop._schedule
+    schedule = Trainer._schedule
 
-    def spoilt(loop):
-        if loop._step == 1:
-            loop._network.words.bias.data[0] = float('nan')
-        return schedule(loop)
+    def spoilt(trainer):
+        if trainer._step == 1:
+            trainer.network.words.bias.data[0] = float('nan')
+        return schedule(trainer)
 
-    monkeypatch.setattr(Loop, '_schedule', spoilt)
+    monkeypatch.setattr(Trainer, '_schedule', spoilt)
     options = '--arch', 'paper', '--width', 64, *SMALL
     err = cli('train', short_bag, '--out', tmp_path / 'model', *options, status=2).err
     assert 'The loss is not finite at step 1' in err

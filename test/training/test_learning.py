@@ -112,6 +112,18 @@ def test_a_failure_is_right_only_with_its_outcome_and_its_sentence():
     assert result.right().all(1).tolist() == [True, False, False, False, False]
 
 
+def test_the_summary_has_sentences_and_outcomes_apart_each_beside_its_baseline():
+    logits, words = np.zeros((5, 21)), np.zeros((5, 3), int)
+    logits[:, -2] = -9  # it takes everything for a success
+    words[0, 1] = 1
+    lines = str(Validation(PAPER_VOCABULARY, logits, words, np.arange(5) > 1)).splitlines()
+    assert lines == [
+        '- Sentences right: 80.0% (37.6% to 96.4%) of 5. Always the commonest: 80.0%.',
+        '- Outcomes right: 40.0% (11.8% to 76.9%) of 5. Always the commonest: 60.0%.',
+    ]
+    assert 'does not show' in str(Validation(PAPER_VOCABULARY, logits, words, np.zeros(5, bool)))
+
+
 def test_two_processes_take_the_steps_of_one_also_after_a_layer_freezes(tmp_path, free_port):
     from linear_training import train
 

@@ -63,19 +63,16 @@ class FocusPredictor(EncoderDecoder):
         return inputs.crop(frame, hand, self._settings.crop), np.append(frame.state, hand)
 
     def choose(self, motion: np.ndarray) -> list[int]:
-        ranking = self.runtime.run('rank', motion[None])[0].argsort(kind='stable')
-        return sorted(ranking[-self._settings.frames :].tolist())
+        return self._best(self.runtime.run('rank', motion[None])[0])
 
-    def telling(self, motion: np.ndarray) -> list[int]:
-        relevance = self.runtime.run('rank', motion[None])[0]
-        return [
-            i for i in self.choose(motion) if relevance[i] >= min(relevance.mean(), relevance.max())
-        ]
-
-    def region(self, motion: np.ndarray) -> Box:
-        x, y = inputs.hand_to_pixel(motion[-2:], *self.config.stream.inputs.size)
-        half = self._settings.crop // 2
-        return Box(x - half, y - half, x + half, y + half)
+    def regions(self, motion: np.ndarray) -> dict[int, Box]:
+        relevance, half = self.runtime.run('rank', motion[None])[0], self._settings.crop // 2
+        regions = {}
+        for i in self._best(relevance):
+            if relevance[i] >= min(relevance.mean(), relevance.max()):  # a mean may round up
+                x, y = inputs.hand_to_pixel(motion[i, -2:], *self.config.stream.inputs.size)
+                regions[i] = Box(x - half, y - half, x + half, y + half)
+        return regions
 
     def to_frame(self, values: np.ndarray, frame: Frame) -> np.ndarray:
         """Past the frame's border, a crop repeats the border."""
@@ -86,6 +83,9 @@ class FocusPredictor(EncoderDecoder):
         whole = np.zeros((height, width), np.float32)
         np.add.at(whole, places, values)
         return whole
+
+    def _best(self, relevance: np.ndarray) -> list[int]:
+        return sorted(relevance.argsort(kind='stable')[-self._settings.frames :].tolist())
 
     def _locate(self, frame: Frame) -> np.ndarray:
         return self.runtime.run('gaze', inputs.locator_input(frame)[None])[0]

@@ -12,13 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from compgen_ros.core.errors import CompgenError
+from compgen_ros.families.focus.one_cycle import one_cycle
 from compgen_ros.training.cache import Clip
 
 _log = logging.getLogger(__name__)
-_WIDE, _NARROW = (
-    0.4,
-    0.05,
-)  # spread around the located hand, in half widths, at the start and at the end
+_WIDE, _NARROW = 0.4, 0.05  # spread around the hand, in half widths, at the start and at the end
 _TRIES = 3
 _LEAST_HITS = 0.35
 _PER_CLIP = 2
@@ -84,16 +82,10 @@ def _descend(
     locator: nn.Module, changes: _Changes, rng: np.random.Generator, steps: int, batch: int
 ) -> None:
     """A change is either near the hand, or wherever changes are common, such as a slow shoulder."""
-    optimiser = torch.optim.AdamW(locator.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
+    descend = one_cycle(locator, steps, 5e-3, decay=0.05)
     for step in range(steps):
         spread = _WIDE * (_NARROW / _WIDE) ** min(1, 2 * step / steps)
         inputs, places, density = changes.draw(rng, batch)
         distance = (locator(inputs) - places).square().sum(1)
         near = -distance / (2 * spread**2) - math.log(2 * math.pi * spread**2)
-        loss = -torch.logaddexp(near, (0.1 * density).log()).mean()
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(locator.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        descend(-torch.logaddexp(near, (0.1 * density).log()).mean())

@@ -6,6 +6,7 @@ import torch
 
 from compgen_ros.families.focus.batches import CropDataset, pad_motion
 from compgen_ros.families.focus.network import FocusNetwork
+from compgen_ros.families.focus.one_cycle import one_cycle
 
 _BATCH = 64
 _CHECK_EVERY = 25
@@ -21,19 +22,14 @@ def fit_motion(
     torch.manual_seed(seed)
     lstm = network.motion
     steps = min(1200, 2 * _CHECK_EVERY + 3 * len(training))
-    optimiser = torch.optim.AdamW(lstm.parameters(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps, pct_start=0.1)
+    descend = one_cycle(lstm, steps, 8e-3, decay=0.1)
     checks = pad_motion([validation[i] for i in range(len(validation))], thin=False)[:2]
     best, least = lstm.state_dict(), float('inf')
     for step in range(1, steps + 1):
         indices = torch.randint(len(training), (_BATCH,)).tolist()
         motion, valid, _ = pad_motion([training[i] for i in indices], thin=True)
         logits = network.read_motion(motion + 0.01 * torch.randn_like(motion), valid)
-        optimiser.zero_grad()
-        network.loss(logits, training.words[indices], training.outcomes[indices]).backward()
-        torch.nn.utils.clip_grad_norm_(lstm.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        descend(network.loss(logits, training.words[indices], training.outcomes[indices]))
         if step % _CHECK_EVERY == 0:
             with torch.no_grad():
                 logits = network.read_motion(*checks)

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from compgen_ros.families.focus.batches import CropDataset
 from compgen_ros.families.focus.network import FocusNetwork, OutcomeLstm
+from compgen_ros.families.focus.one_cycle import one_cycle
 
 _log = logging.getLogger(__name__)
 _BATCH, _MOST_STEPS = 64, 1200
@@ -44,17 +45,12 @@ def fit_outcomes(
     lstm = OutcomeLstm(network.settings.hidden).to(network.mean.device)
     network.use_outcome_lstm(lstm)
     steps = min(_MOST_STEPS, 20 + len(examples) // 4)
-    optimiser = torch.optim.AdamW(lstm.parameters(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, pct_start=0.1)
+    descend = one_cycle(lstm, steps, 5e-3, decay=0.1)
     for _ in tqdm(range(steps), 'outcomes', leave=False, delay=5):
         drawn = torch.randint(len(examples), (_BATCH,)).tolist()
         features, motion, seen, *rest = _padded([examples[i] for i in drawn])
         shown = torch.rand_like(seen) > _HIDDEN_FRAMES * torch.rand_like(seen[:, :1])
-        optimiser.zero_grad()
-        _loss(network, [features, motion, seen * shown, *rest]).backward()
-        torch.nn.utils.clip_grad_norm_(lstm.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        descend(_loss(network, [features, motion, seen * shown, *rest]))
     network.eval().requires_grad_(False)
     after = float(_loss(network, checks))
     _log.info('Validation loss: %.3f with the LSTM for outcomes, and %.3f without.', after, before)

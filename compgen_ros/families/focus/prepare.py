@@ -6,7 +6,6 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -34,16 +33,11 @@ from compgen_ros.training.transfer import initialise
 _LOCATOR_EXAMPLES = 1500  # actions that are enough to fit the locator to
 
 
-class Prepared(NamedTuple):
-    """A network whose locator is fitted, and its clips for training and for validation."""
+def prepare(run: TrainingRun) -> tuple[ModelConfig, FocusNetwork, tuple[list[Clip], list[Clip]]]:
+    """A network whose locator is fitted, and its clips for training and for validation.
 
-    config: ModelConfig
-    network: FocusNetwork
-    clips: tuple[list[Clip], list[Clip]]
-
-
-def prepare(run: TrainingRun) -> Prepared:
-    """Slow steps are kept in the run's folders, so that a second call skips them."""
+    Slow steps are kept in the run's folders, so that a second call skips them.
+    """
     network = FocusNetwork(run.config.with_settings(_settings(run)))
     examples = _locator_examples(run)
     positions = _positions(examples, len(run.config.stream.inputs.joints))
@@ -57,8 +51,7 @@ def prepare(run: TrainingRun) -> Prepared:
         if isinstance(module, JointFeatures):
             module.fit(torch.from_numpy(np.concatenate([clip.load('input') for clip in examples])))
     key = network.settings, _fit_locator_once(network, examples, run)
-    clips = split_clips(run, key, functools.partial(_crops, network))
-    return Prepared(config, network, clips)
+    return config, network, split_clips(run, key, functools.partial(_crops, network))
 
 
 def _settings(run: TrainingRun) -> FocusSettings:

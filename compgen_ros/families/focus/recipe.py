@@ -17,9 +17,8 @@ from compgen_ros.families.focus.outcome_fit import fit_outcomes
 from compgen_ros.families.focus.prepare import prepare
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.training.loop import Loop
-from compgen_ros.training.recipe import Recipe
 from compgen_ros.training.run import TrainingRun
+from compgen_ros.training.trainer import Trainer
 from compgen_ros.training.validation import Validation
 
 _RATE, _WARM_UP = 1.5e-3, 0.05
@@ -30,7 +29,7 @@ _FRAME_COUNTS = (6, 10, 16)
 _MOST_CHANGED = 0.003
 
 
-class FocusRecipe(Recipe):
+class FocusTrainer(Trainer):
     """AdamW, which warms up, and then each layer's rate falls to zero at its horizon."""
 
     network: FocusNetwork
@@ -70,14 +69,14 @@ def train(run: TrainingRun) -> None:
         mirror = may_mirror(config.vocabulary) if run.job.mirror is None else run.job.mirror
         training, validation = (CropDataset(clips, config, mirror) for clips in parts)
         fit_motion(network, training, validation, run.job.seed)
-        loop = Loop(run, FocusRecipe(network, training, validation))
-    loop.fit()
+        trainer = FocusTrainer(run, network, training, validation)
+    trainer.fit()
     if run.group.is_leader:
-        result = fit_for_use(network, loop.validate)
+        result = fit_for_use(network, trainer.validate)
         if network.settings.failures:
             fit_outcomes(network, training, validation, run.job.seed)
-            result = _shift_nothing(network, loop.validate().balanced())
-        loop.save(config.with_settings(network.settings), result)
+            result = _shift_nothing(network, trainer.validate().balanced())
+        trainer.save(config.with_settings(network.settings), result)
 
 
 def may_mirror(vocabulary: Vocabulary) -> bool:

@@ -8,22 +8,38 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from compgen_ros.core.action import NOTHING
 from compgen_ros.core.frames import Frame
 from compgen_ros.families.paper.network import PaperNetwork
-from compgen_ros.training.clips import split_clips
-from compgen_ros.training.frame_dataset import FrameDataset
-from compgen_ros.training.loop import Loop
+from compgen_ros.training.clips import ClipDataset, split_clips
 from compgen_ros.training.precision import has_bfloat16
-from compgen_ros.training.recipe import Recipe
 from compgen_ros.training.run import TrainingRun
+from compgen_ros.training.trainer import Trainer
 from compgen_ros.training.transfer import initialise
 
 _RATE, _EPOCHS = 1e-3, 20
 
 
-class PaperRecipe(Recipe):
+class FrameDataset(ClipDataset):
+    """Each action's `images` and `motion` from the cache, and its words."""
+
+    def __getitem__(self, index: int) -> tuple[Tensor, ...]:
+        arrays = map(self.clips[index].load, ('images', 'motion'))
+        return *map(torch.from_numpy, arrays), self.words[index]
+
+    @staticmethod
+    def collate(samples: list[Any]) -> tuple[Tensor, ...]:
+        """All the images in a row, the padded motion, which frames are valid, and the words."""
+        images, motions, words = zip(*samples, strict=True)
+        valid = pad_sequence([torch.ones(len(motion)) for motion in motions], batch_first=True)
+        motion = pad_sequence(list(motions), batch_first=True)
+        return torch.cat(images), motion, valid, torch.stack(words)
+
+
+class PaperTrainer(Trainer):
     """The same for every preset."""
 
     network: PaperNetwork
@@ -62,15 +78,10 @@ def train(run: TrainingRun) -> None:
         if network.all_frozen and not run.job.start_from:
             pooled = np.concatenate([clip.load('images') for clip in parts[0]])
             network.standardise_to(torch.from_numpy(pooled))
-        training, validation = (FrameDataset(part, run.config) for part in parts)
-        recipe = PaperRecipe(network, training, validation)
-        if training.hold_on(run.group.device):
-            validation.hold_on(run.group.device)
-            recipe.gpu_workers = 0
-        loop = Loop(run, recipe)
-    loop.fit()
+        trainer = PaperTrainer(run, network, *(FrameDataset(part, run.config) for part in parts))
+    trainer.fit()
     if run.group.is_leader:
-        loop.save(run.config, loop.validate())
+        trainer.save(run.config, trainer.validate())
 
 
 @torch.no_grad()

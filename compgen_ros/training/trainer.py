@@ -8,7 +8,8 @@ import io
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ from compgen_ros.formats.model_folder import TRAINING_FILE
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.export import save_model
 from compgen_ros.model.folder import count_sentences
+from compgen_ros.model.network import SlotNetwork
 from compgen_ros.training.clips import ClipDataset
-from compgen_ros.training.recipe import Recipe
 from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.taught import taught_actions
 from compgen_ros.training.validation import Validation
@@ -35,22 +36,31 @@ _CHECKPOINT_SECONDS = 60
 _VALIDATION_BATCH = 4
 
 
-class Loop:
-    """Trains a recipe's network, from the run's checkpoint if it has one."""
+class Trainer(ABC):
+    """Trains a network, from the run's checkpoint if it has one. A family adds its recipe."""
 
-    def __init__(self, run: TrainingRun, recipe: Recipe) -> None:
+    batch_size: int
+    """Actions in a step, unless the job says otherwise."""
+    max_gradient_norm: float | None = None
+    gpu_workers = 0
+    """Processes that load batches for a GPU. With any, loading must draw no random numbers."""
+
+    def __init__(
+        self, run: TrainingRun, network: SlotNetwork, training: ClipDataset, validation: ClipDataset
+    ) -> None:
         job, group = run.job, run.group
         if job.batch_size and job.batch_size < group.size:
             raise CompgenError(f'--batch-size must be at least {group.size}, one for each process.')
-        self._run, self._recipe, self._group = run, recipe, group
-        self._network = recipe.network.to(group.device)
-        self._network.resnet.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._run, self._group = run, group
+        self.training, self.validation = training, validation
+        self.network = network.to(group.device)
+        self.network.resnet.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._parallel: torch.nn.Module | None = None
-        self._batch_size = max(job.batch_size or recipe.batch_size, group.size)
-        self._per_epoch = math.ceil(len(recipe.training) / self._batch_size)
-        self._epochs = job.epochs or recipe.epochs(job.preset, self._per_epoch)
+        self._batch_size = max(job.batch_size or self.batch_size, group.size)
+        self._per_epoch = math.ceil(len(training) / self._batch_size)
+        self._epochs = job.epochs or self.epochs(job.preset, self._per_epoch)
         self._steps = self._epochs * self._per_epoch
-        self._optimiser = recipe.optimiser()
+        self._optimiser = self.optimiser()
         self._scaler = torch.amp.GradScaler(enabled=group.device.type == 'cuda')
         self._step = 0
         self._losses: list[float] = []
@@ -59,13 +69,29 @@ class Loop:
         if run.checkpoint.exists():
             self._restore(torch.load(run.checkpoint, map_location='cpu', weights_only=True))
 
+    @abstractmethod
+    def epochs(self, preset: str, steps_per_epoch: int) -> int:
+        """How long to train, unless the job says otherwise."""
+
+    @abstractmethod
+    def optimiser(self) -> torch.optim.Optimizer:
+        """A new optimiser for the network."""
+
+    @abstractmethod
+    def learning_rate(self, group: dict[str, Any], done: float) -> float:
+        """For a parameter group, when a fraction of the run is done. At 0 the group is frozen."""
+
+    def inputs(self, batch: Any, device: torch.device) -> Sequence[torch.Tensor]:
+        """The arguments of the network's `forward`, from a collated batch."""
+        return [tensor.to(device, non_blocking=True) for tensor in batch]
+
     def fit(self) -> None:
         """Train, and leave the leader's network as it was after its best epoch."""
         _log.info('Training on %s.', self._group)
         logs, leads = self._run.job.out / 'logs', self._group.is_leader
         board = SummaryWriter(str(logs), purge_step=self._step + 1) if leads else None
         saved = time.monotonic()
-        batches = self._loader(self._recipe.training, self._indices(self._step))
+        batches = self._loader(self.training, self._indices(self._step))
         with logging_redirect_tqdm():
             for batch in tqdm(
                 batches, 'train', self._steps, initial=self._step, disable=not leads, mininterval=1
@@ -85,21 +111,21 @@ class Loop:
             board.close()
             for number, file in enumerate(sorted(logs.glob('events.out.tfevents.*'))):
                 file.rename(logs / f'events.out.tfevents.{number:04}')  # it was named for the host
-            self._network.load_state_dict(self._best)
+            self.network.load_state_dict(self._best)
 
     @torch.no_grad()
     def validate(self) -> Validation:
         """The network's logits for the validation clips."""
-        network, data = self._network.eval(), self._recipe.validation
+        network, data = self.network.eval(), self.validation
         groups = [group.tolist() for group in torch.arange(len(data)).split(_VALIDATION_BATCH)]
-        inputs = (self._recipe.inputs(b, self._group.device) for b in self._loader(data, groups))
+        inputs = (self.inputs(b, self._group.device) for b in self._loader(data, groups))
         logits = torch.cat([network(*each)[1].cpu() for each in inputs])
         failed = (data.outcomes[:, 1] > 0).numpy()
         return Validation(network.vocabulary, logits.numpy(), data.words.numpy(), failed)
 
     def save(self, config: ModelConfig, result: Validation) -> None:
         """Write the model folder, with its confidence calibrated on a validation."""
-        job, training, validation = self._run.job, self._recipe.training, self._recipe.validation
+        job, training, validation = self._run.job, self.training, self.validation
         recordings = self._run.training + self._run.validation
         labels = ((each.source, label) for each in recordings for label in each.annotations)
         record = {
@@ -110,13 +136,13 @@ class Loop:
         }
         summary = (
             f'It was trained for {self._epochs} epochs on {len(training)} labelled motions, with '
-            f'seed {job.seed}.\nOn {len(validation)} others, which also chose the epoch, it gets '
-            f'{result.word_accuracy:.1%} of the words and {result.sentence_accuracy:.1%} of the '
-            f'sentences right.\n`{TRAINING_FILE}` lists the sentences, and the scores by epoch.'
+            f'seed {job.seed}.\nOn {len(validation)} others, which also chose the epoch, and '
+            f'before any answer is withheld:\n{result}'
         )
+        files = f'`{TRAINING_FILE}` has the scores by epoch, and so has `logs`, for TensorBoard.'
         calibrated = dataclasses.replace(config, temperature=result.temperature())
-        save_model(job.out, calibrated, self._network, summary, record)
-        _log.info(f'Saved {job.out}: {result.sentence_accuracy:.1%} of validation sentences.')
+        save_model(job.out, calibrated, self.network, f'{summary}\n\n{files}', record)
+        _log.info('%s\nThe model is in %s.', summary, job.out)
         if unlearned := result.unlearned_slots():
             _log.warning(
                 'warning: this model is close to chance on the %s. Check the labels with '
@@ -125,7 +151,7 @@ class Loop:
             )
 
     def _loader(self, data: ClipDataset, indices: Iterable[list[int]]) -> DataLoader[Any]:
-        workers = self._recipe.gpu_workers if self._group.device.type == 'cuda' else 0
+        workers = self.gpu_workers if self._group.device.type == 'cuda' else 0
         return DataLoader(
             data,
             batch_sampler=indices,
@@ -140,7 +166,7 @@ class Loop:
         for step in range(first, self._steps):
             epoch, place = divmod(step, self._per_epoch)
             rng = np.random.default_rng([self._run.job.seed, epoch])
-            order = rng.permutation(len(self._recipe.training))
+            order = rng.permutation(len(self.training))
             indices = order.take(place * size + np.arange(size), mode='wrap')
             yield indices[group.rank :: group.size].tolist()
 
@@ -148,28 +174,28 @@ class Loop:
         """Set the learning rates, and return the network that takes this step."""
         done = (self._step + 1) / (self._steps + 1)
         for group in self._optimiser.param_groups:
-            group['lr'] = self._recipe.learning_rate(group, done)
+            group['lr'] = self.learning_rate(group, done)
             for parameter in group['params']:
                 if parameter.requires_grad != (group['lr'] > 0):
                     self._parallel = None
                     parameter.requires_grad_(group['lr'] > 0)
         if self._parallel is None:
-            self._parallel = self._group.parallel(self._network)
+            self._parallel = self._group.parallel(self.network)
         return self._parallel.train()
 
     def _train_step(self, batch: Any) -> None:
         group, network = self._group, self._schedule()
         torch.manual_seed(hash((self._run.job.seed, self._step, group.rank)) % 2**63)
-        inputs = self._recipe.inputs(batch, group.device)
+        inputs = self.inputs(batch, group.device)
         with torch.autocast(group.device.type, enabled=self._scaler.is_enabled()):
             loss, _ = network(*inputs)
         if not group.all_finite(loss):
             raise CompgenError(f'The loss is not finite at step {self._step}. Try another --seed.')
         network.zero_grad()
         self._scaler.scale(loss).backward()
-        if self._recipe.max_gradient_norm:
+        if self.max_gradient_norm:
             self._scaler.unscale_(self._optimiser)
-            torch.nn.utils.clip_grad_norm_(network.parameters(), self._recipe.max_gradient_norm)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_gradient_norm)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._losses.append(loss.item())
@@ -179,7 +205,7 @@ class Loop:
         result = self.validate()
         scores = {'words': result.word_accuracy, 'sentences': result.sentence_accuracy}
         if all(scores['words'] >= earlier['words'] for earlier in self._history):
-            self._best = copy.deepcopy(self._network.state_dict())
+            self._best = copy.deepcopy(self.network.state_dict())
         self._history.append({'loss': float(np.mean(self._losses)), **scores})
         self._losses = []
         for name, value in scores.items():
@@ -191,7 +217,7 @@ class Loop:
 
     def _save_checkpoint(self) -> None:
         state = {
-            'network': self._network.state_dict(),
+            'network': self.network.state_dict(),
             'optimiser': self._optimiser.state_dict(),
             'scaler': self._scaler.state_dict(),
             'progress': (self._step, self._losses, self._history, self._best),
@@ -203,7 +229,7 @@ class Loop:
     def _restore(self, state: dict[str, Any]) -> None:
         if state['steps'] != self._steps:
             raise CompgenError('The bags or labels have changed since this run began. Start anew.')
-        self._network.load_state_dict(state['network'])
+        self.network.load_state_dict(state['network'])
         self._optimiser.load_state_dict(state['optimiser'])
         self._scaler.load_state_dict(state['scaler'])
         self._step, self._losses, self._history, self._best = state['progress']
