@@ -350,3 +350,5 @@ def test_a_family_trains_saves_loads_and_captions(name, cli, short_bag, tmp_path
         check = Pipeline(model, Notices()).setup.check
         assert not check(first).fault
         assert 'upside down' in check(dataclasses.replace(first, image=turned)).fault
+        swapped = CameraImage(0, lambda: first.rgb[..., ::-1].copy(), size, Notices())
+        assert 'Red and blue' in check(dataclasses.replace(first, image=swapped)).fault

@@ -113,10 +113,12 @@ class SetupCheck:
         if view.is_grey(thumbnail):
             return Setup(fault=_GREY)
         shift, similarity = view.register(thumbnail)
+        if similarity < view.threshold or any(shift):  # a turned picture may pass for a shifted one
+            turned = max(view.register(cv2.flip(thumbnail, axes))[1] for axes in (0, -1))
+            if turned >= max(view.threshold, similarity):
+                return Setup(fault=self._orientation.fault(upside_down=True), upside_down=True)
         if similarity >= view.threshold:
             return Setup(shift, _SWAPPED if view.has_red_and_blue_swapped(thumbnail) else '')
-        if max(view.register(cv2.flip(thumbnail, axes))[1] for axes in (0, -1)) >= view.threshold:
-            return Setup(fault=self._orientation.fault(upside_down=True), upside_down=True)
         return Setup(
             fault='The camera seems to have moved since training, further than can be followed: '
             f'the similarity of its view is {similarity:.2f}, and should be over '
