@@ -12,8 +12,9 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.parallel import in_parallel
 
 ENDLESS = """
-import os, sys, time
+import os, signal, sys, time
 from compgen_ros.core.parallel import in_parallel
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 def work(item):
     os.write(1, b'%d\\n' % os.getpid())
     time.sleep(600)
