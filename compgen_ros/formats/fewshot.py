@@ -120,7 +120,7 @@ class Naming(Schema):
     """The test for an untaught thing."""
 
     category: str
-    limit: float
+    typical: list[float]
 
 
 class Head(Schema):

@@ -65,22 +65,20 @@ def test_the_look_of_a_success_is_not_enough(model, attempts, fake):
     assert all(said.outcome != 'succeeded' for said in judge(model, shown, STACKED))
 
 
-def test_three_labels_of_one_sentence_do_not_name_everything(cli, model, tmp_path):
+def test_four_labels_of_one_sentence_do_not_name_everything(cli, model, tmp_path):
     work = model.folder.parent
     head, *rows = (work / 'bag.csv').read_text().splitlines()
-    (tmp_path / 'three.csv').write_text('\n'.join([head, *rows[:6:2]]))
+    (tmp_path / 'four.csv').write_text('\n'.join([head, *rows[:8:2]]))
     options = '--out', tmp_path / 'model', '--cache', work / 'cache', '--width', 200
-    summary = cli('train', work / 'bag', '--labels', tmp_path / 'three.csv', *options).err
+    summary = cli('train', work / 'bag', '--labels', tmp_path / 'four.csv', *options).err
     assert 'Sentences right: 100.0%' in summary and 'Always the commonest: 100.0%' in summary
     assert 'No failure is labelled' in summary
     bag, _ = record(tmp_path / 'new', [STACKED, TOOK, 'moved the cone'], 13)
-    three = Model(tmp_path / 'model')
-    said = list(caption_bag(bag, three))
+    four = Model(tmp_path / 'model')
+    said = list(caption_bag(bag, four))
     assert [each.sentence for each in said] == [STACKED, 'nothing', 'nothing']
-    assert said[0].confidence <= 0.8
-    assert (
-        json.loads((three.folder / 'training.json').read_text())['cross_validation']['total'] == 3
-    )
+    assert said[0].confidence <= 5 / 6
+    assert json.loads((four.folder / 'training.json').read_text())['cross_validation']['total'] == 4
 
 
 def test_pictures_that_say_nothing_get_no_negative_weight():

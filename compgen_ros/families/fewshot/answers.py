@@ -10,15 +10,15 @@ import numpy as np
 from compgen_ros.core.action import FAILED, NOTHING, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.frames import Box
 from compgen_ros.families.fewshot.head import Reading
-from compgen_ros.families.fewshot.linear import fit_logit, sigmoid
+from compgen_ros.families.fewshot.linear import fit_logit, log_odds, sigmoid
 
 _TOLD = 12
 """Being the instruction multiplies a sentence's calibrated odds by this."""
 _WORTH = 3
-"""A model that gets one sentence in n wrong is no surer than this many times n examples make it."""
+"""A model that gets one action in n wrong is no surer than this many times n examples make it."""
 _NEW_START = 'The scene, or what was handled in it, is unlike anything taught.'
 _NEW_ACTION = 'What changed is unlike anything taught.'
-_NEW_THING = 'What was moved looks like none of the things that were taught.'
+_NEW_THING = 'What was moved is not clearly one of the things that were taught.'
 
 
 @dataclass(frozen=True)
@@ -28,33 +28,29 @@ class Calibration:
     slope: float = 0.5
     offset: float = 0.0
     errors: float = 0.0
-    """The share of wrong sentences in the trials."""
+    """The share of trials with a wrong sentence or outcome."""
 
     @classmethod
     def fit(cls, probabilities: Sequence[float], right: Sequence[bool]) -> Calibration:
         """With few trials, it stays near the cautious default."""
         cues = np.zeros((len(right), 2, 2))
-        cues[:, 1, 0], cues[:, 1, 1] = list(map(_log_odds, probabilities)), 1
+        cues[:, 1, 0], cues[:, 1, 1] = list(map(log_odds, probabilities)), 1
         either, prior = np.ones((len(right), 2), bool), np.array([cls.slope, cls.offset])
         slope, offset = fit_logit(cues, either, np.array(right, int), prior, np.array([0.4, 1]))
-        return cls(max(float(slope), 0.1), float(offset), 1 - float(np.mean(right or [True])))
+        return cls(max(float(slope), 0.1), float(offset))
 
     def confidence(self, probability: float) -> float:
         """The probability that the likeliest sentence is right."""
-        return float(sigmoid(self.slope * _log_odds(probability) + self.offset))
+        return float(sigmoid(self.slope * log_odds(probability) + self.offset))
 
     def agreement(self, probability: float) -> float:
         """The probability that the robot attempted what it was told, and not something else."""
-        return float(sigmoid(self.slope * _log_odds(probability) + np.log(_TOLD)))
+        return float(sigmoid(self.slope * log_odds(probability) + np.log(_TOLD)))
 
     def temper(self, probability: float, examples: float) -> float:
         """By the rule of succession, n examples give no probability above (n + 1) / (n + 2)."""
         doubt = 1 / (min(examples, _WORTH / max(self.errors, 1e-9)) + 2)
         return doubt + (1 - 2 * doubt) * probability
-
-
-def _log_odds(probability: float) -> float:
-    return float(np.log((probability + 1e-4) / (1 - probability + 1e-3)))
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class Answer:
             return said.replace(outcome=UNKNOWN, confidence=0.0, reason=reason)
         asked, right = told or guess, calibration.confidence(guess.probability)
         if told:
-            attempted, known = calibration.agreement(told.probability * told.known_thing), 1.0
+            attempted, known = calibration.agreement(told.probability * guess.known_thing), 1.0
             completed = attempted * told.completed  # doing something else is a failure too
             success, failure = completed * self.familiar, (1 - completed) * self.familiar_start
         else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -35,11 +34,11 @@ from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import fit_logit, squared_distances
 from compgen_ros.families.fewshot.model import FewshotModel
 from compgen_ros.families.fewshot.novelty import Novelty
-from compgen_ros.language.forms import Form, Variable
+from compgen_ros.language.forms import Variable
 from compgen_ros.language.vocabulary import Vocabulary
 
-_NAMED_LIMIT = 0.55
-"""Of how well the examples' things match their words: a thing that matches less is untaught."""
+_NAMED = 0.2
+"""A category whose words match what moved less than this does not name things."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,11 @@ class _HeadFitter:
         taught = np.isin(np.arange(len(forms) + 1), chosen)
         form = fit_choice(distances, rows, chosen, np.tile(taught, (len(rows), 1)))
         goals, failure = self._outcomes(distances)
-        namings = self._namings({name: detections for name, (_, _, detections) in found.items()})
+        named = {
+            name: {m.example: (m.word, how_named(seen[m.example])) for m in mentions if not m.rank}
+            for name, (_, mentions, seen) in found.items()
+        }
+        namings = self._namings(named)
         return Head(descriptors, form, categories, ranks, failure, goals, namings)
 
     def _outcomes(self, distances: Distances) -> tuple[dict[str, Goal], Choice | None]:
@@ -129,26 +132,27 @@ class _HeadFitter:
         rows, chosen = np.array(list(cues)), np.array([failed[row] for row in cues], int)
         return goals, fit_outcome(distances, rows, chosen, np.array(list(cues.values())))
 
-    def _namings(
-        self, detections: Mapping[str, Mapping[int, Sequence[Detections]]]
-    ) -> dict[str, Naming]:
-        """A form's category is the one that best matches what moved in its successes."""
-        successes: dict[Form, list[int]] = defaultdict(list)
-        for row, (index, _) in self.parsed.items():
-            if not self.data.examples[row].failed:
-                successes[self.vocabulary.forms[index]].append(row)
-        best: dict[str, str] = {}
-        scores: dict[str, list[float]] = defaultdict(list)
-        for form, rows in successes.items():
-            names = [variable.category for variable in form.variables]
-            if named := {n: [how_named(detections[n][row]) for row in rows] for n in names}:
-                name = best[str(form)] = max(named, key=lambda name: np.median(named[name]))
-                scores[name] += named[name]
-        limits = {
-            name: float(min(_NAMED_LIMIT * np.median(each), np.quantile(each, 0.1)))
-            for name, each in scores.items()
-        }
-        return {form: Naming(n, limits[n]) for form, n in best.items() if limits[n] > 0.1}
+    def _namings(self, named: Mapping[str, Mapping[int, tuple[int, float]]]) -> dict[str, Naming]:
+        """From each category's handled word in each example, and how well it matched what moved.
+
+        A form's category is the one that matches best in its successes. No word needs to match
+        better than is usual in its category.
+        """
+        done = [row for row in self.parsed if not self.data.examples[row].failed]
+        namings = {}
+        for index in {self.parsed[row][0] for row in done}:
+            form, best = self.vocabulary.forms[index], _NAMED
+            for name in dict.fromkeys(variable.category for variable in form.variables):
+                rows = [row for row in done if row in named[name]]
+                words, scores = np.transpose([named[name][row] for row in rows])
+                if (usual := np.median(scores[[self.parsed[r][0] == index for r in rows]])) > best:
+                    typical = (
+                        np.median(scores[words == word]) if word in words else usual
+                        for word in range(len(self.vocabulary.categories[name]))
+                    )
+                    limits = np.clip(list(typical), _NAMED / 4, usual).tolist()
+                    namings[str(form)], best = Naming(name, tuple(limits)), usual
+        return namings
 
     def _rank(self, index: int) -> tuple[int, ...]:
         """Order a form's variables within each category: first the one whose thing is moved."""

@@ -46,10 +46,13 @@ class Progress:
 
     log_odds: float
     """That it was completed."""
-    visible: bool
-    """Whether anything speaks for that. If not, no other evidence makes it a success."""
     attention: np.ndarray | None = None
     """Where the goal was found in the first camera's last frame: (patches,)."""
+
+    @property
+    def ruled_out(self) -> bool:
+        """Whether nothing happened, or the opposite did. No other evidence then counts."""
+        return self.log_odds <= -_TYPICAL
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,15 @@ class Goal:
         """Judge an attempt at the sentence with these words. One example can be left out."""
         successes, failures = self._references(words, attempt, without)
         if not len(successes):
-            return Progress(-_TYPICAL / 4, False)
+            return Progress(-_TYPICAL / 4)
         weights, expected = self._weights(successes, failures)
         own = [self.words[each] == tuple(words) for each in successes]
         untried = not any(own)
         held_out = np.array([self._hold_out(i, successes, failures, untried) for i in successes])
         if (_amounts(attempt) < self.amounts[successes].min(0) / 4 - _NOISE).any():
-            return Progress(-_TYPICAL, False)
+            return Progress(-_TYPICAL)
         if (np.median(held_out[:, 0]) if len(successes) >= _FEWEST else expected) < _LEAST_GAIN:
-            return Progress(_TYPICAL / 2, True)
+            return Progress(_TYPICAL / 2)
         matches = _matches(self.patches[successes].astype(np.float32), attempt)
         progress = _gain(weights, _best(matches)) / max(expected, _LEAST_GAIN)
         typical, lowest = _interval(held_out[:, 0] / np.maximum(held_out[:, 1], _LEAST_GAIN))
@@ -87,11 +90,7 @@ class Goal:
         log_odds = _TYPICAL * (progress - limit) / (typical - limit)
         last = matches[0][-1]
         attention = np.bincount(last.argmax(0).ravel(), weights[:, :_CANDIDATES].ravel(), len(last))
-        return Progress(
-            float(2 * _TYPICAL * np.tanh(log_odds / (2 * _TYPICAL))),
-            progress > min(lowest, _LEAST_PROGRESS / 2),
-            attention,
-        )
+        return Progress(float(2 * _TYPICAL * np.tanh(log_odds / (2 * _TYPICAL))), attention)
 
     def _references(
         self, words: Sequence[str], attempt: Embedding, without: int
@@ -113,8 +112,8 @@ class Goal:
         if (count := len(successes)) > 1:
             first, early, last = np.einsum('rs,rsfp->frp', 1 - np.eye(count), table) / (count - 1)
         else:  # another success would match about half as well as this one matches itself
-            first, early, _ = table[0].transpose(1, 0, 2)
-            last = (1 + np.maximum(first, early)) / 2
+            first, early, last = table[0].transpose(1, 0, 2)
+            last = (last + np.maximum(first, early)) / 2
         if len(failures):
             early = np.maximum(early, self.similarities[successes][:, failures, 2].mean(1))
         contrast = last - first - _TOO_EARLY * np.maximum(early - first, 0)

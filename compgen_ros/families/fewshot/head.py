@@ -14,7 +14,7 @@ from compgen_ros.families.fewshot.choices import Choice, Distances
 from compgen_ros.families.fewshot.detectors import Detections, Detector, describe_handled
 from compgen_ros.families.fewshot.embedding import Embedding
 from compgen_ros.families.fewshot.goals import Goal, Progress
-from compgen_ros.families.fewshot.linear import sigmoid, softmax, squared_distances
+from compgen_ros.families.fewshot.linear import log_odds, sigmoid, softmax, squared_distances
 from compgen_ros.families.fewshot.scenes import Scene
 from compgen_ros.language.forms import Form
 from compgen_ros.language.vocabulary import Vocabulary
@@ -22,7 +22,9 @@ from compgen_ros.language.vocabulary import Vocabulary
 _Filling = dict[int, tuple[int, float]]
 """By the place of each variable in its form, a word's index in its category and probability."""
 _BEAM = 8
-_NAMED_SOFTNESS = 0.15
+_TAUGHT, _SURE, _SHORTFALL = 0.7, 4, 7
+"""In the log odds that a thing was taught: the prior, the most that a sure word adds, and what
+goes if the word does not match at all."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,16 @@ class Naming:
     """Which category names the thing that a form's actions move, and how well it must."""
 
     category: str
-    limit: float
-    """Of `Detections.named`. Below it, the thing is more likely untaught."""
+    typical: tuple[float, ...]
+    """For each word, the median of `Detections.named` where its thing was handled."""
+
+    def known(self, detections: Sequence[Detections], word: int, probability: float) -> float:
+        """The probability that the thing was taught, given that of the sentence's words.
+
+        An untaught thing matches its nearest word less well than usual, and others nearly as well.
+        """
+        shortfall = max(1 - how_named(detections) / self.typical[word], 0)
+        return float(sigmoid(min(log_odds(probability), _SURE) + _TAUGHT - _SHORTFALL * shortfall))
 
 
 @dataclass(frozen=True)
@@ -190,18 +200,18 @@ class Head:
             outcomes = softmax(self.failure.scores(evidence.distances)) if self.failure else [1.0]
             probability, completed = probability * max(outcomes), float(outcomes[0] >= 0.5)
         known = 1.0
-        if naming:
-            excess = how_named(detections[naming.category]) / naming.limit - 1
-            known = float(sigmoid(excess / _NAMED_SOFTNESS))
+        for (variable, word, _), rank in zip(chosen, self.ranks[str(form)], strict=True):
+            if naming and (variable.category, rank) == (naming.category, 0):
+                known = naming.known(detections[naming.category], word, _probability(filling))
         roles = {variable.role: each for variable, _, each in chosen}
         return Reading(form.fill(words), probability, roles, attention, completed, known, examples)
 
     def _completed(self, progress: Progress, distances: Distances) -> float:
-        log_odds = progress.log_odds
-        if self.failure:
-            success, failure = self.failure.scores(distances, outcome_cues(progress))
-            log_odds = success - failure if progress.visible else min(success - failure, log_odds)
-        return float(sigmoid(log_odds))
+        if self.failure is None:
+            return float(sigmoid(progress.log_odds))
+        success, failure = self.failure.scores(distances, outcome_cues(progress))
+        most = progress.log_odds if progress.ruled_out else math.inf
+        return float(sigmoid(min(success - failure, most)))
 
     def _fill(
         self, vocabulary: Vocabulary, form: Form, evidence: Evidence, given: Sequence[str] = ()

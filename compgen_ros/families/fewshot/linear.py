@@ -32,6 +32,11 @@ def sigmoid(scores: np.ndarray | float) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(np.asarray(scores) / 2)
 
 
+def log_odds(probability: float) -> float:
+    """The inverse of `sigmoid`, from about -9 to 7."""
+    return float(np.log((probability + 1e-4) / (1 - probability + 1e-3)))
+
+
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """0 up to `low`, 1 from `high`, and linear between."""
     return np.clip((values - low) / (high - low), 0, 1)

@@ -20,6 +20,8 @@ _OTHER_POSTURE = 4
 """A joint's descriptor that is this much farther than is usual has moved with the posture."""
 _POSTURE_ALLOWANCE = 2
 """With the arm in a new posture, an action may look this much newer."""
+_TOLD_ALLOWANCE = 1.2
+"""And this much, if the robot was told to do something that was taught."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class FewshotModel:
         evidence = head.gather(embedding, distances)
         guess = head.read(vocabulary, evidence)
         told = head.check(vocabulary, evidence, instruction) if instruction else None
-        familiar = self.novelty.familiarity(embedding, allowance)
+        familiar = self.novelty.familiarity(embedding, allowance * (_TOLD_ALLOWANCE if told else 1))
         return Answer(guess, instruction, told, *familiar, embedding.scenes[0].grid)
 
     def _adapted(self, distances: Distances) -> tuple[Head, dict[str, np.ndarray]]:

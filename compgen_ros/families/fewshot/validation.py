@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,15 @@ class Trial:
     label: Action
     answer: Answer
     fold: int
+
+    @property
+    def is_right(self) -> bool:
+        """Whether the likeliest sentence and outcome are those of the label."""
+        guess = self.answer.guess
+        return (guess.sentence, guess.completed < 0.5) == (
+            self.label.description,
+            self.label.failed,
+        )
 
 
 def assign_folds(
@@ -63,10 +72,12 @@ def try_fold(
 
 
 def calibrate(trials: Sequence[Trial]) -> Calibration:
-    """From the trials that were not `unknown`, whose confidence is low whatever the line."""
+    """The line passes over the trials that were `unknown`, whose confidence is low anyway."""
     known = [trial for trial in trials if not trial.answer.unknown]
     right = [trial.answer.guess.sentence == trial.label.description for trial in known]
-    return Calibration.fit([trial.answer.guess.probability for trial in known], right)
+    line = Calibration.fit([trial.answer.guess.probability for trial in known], right)
+    errors = sum(not trial.is_right for trial in trials) / max(len(trials), 1)
+    return replace(line, errors=errors)
 
 
 @dataclass(frozen=True)
