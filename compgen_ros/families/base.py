@@ -99,7 +99,7 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, labels: Iterable[tuple[Source, Action]]) -> Proportion:
-        """Learn from the labels that are encoded, and give the cross-validated score."""
+        """Learn from the labels that are encoded, and score its guesses in cross-validation."""
 
     @abstractmethod
     def predict(

@@ -86,7 +86,7 @@ class CaptionerNode(BaseNode):
         for number, topic in enumerate(self._camera_topics(model, values)):
             on_image = functools.partial(self._on_image, CameraReader(self.notices, number))
             self._cameras.append(camera(self, values, topic, on_image))
-        if settings.detection.completion == 'action':
+        if values.action_name or settings.detection.completion == 'action':
             on_goals = functools.partial(self._feed, singly(goal_status))
             self._goals = [Input(self, self._goal_topic(values), messages.GOAL_STATUS, on_goals)]
         self._stream = SegmentStream(settings, self.notices)

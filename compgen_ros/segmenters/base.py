@@ -20,7 +20,6 @@ class TrackedSegment:
     end: float
     closed: bool = False
     dropped: bool = False
-    aborted: bool = False
     fault: str = ''
 
     def drop(self, reason: str, notices: Notices) -> None:

@@ -8,7 +8,12 @@ from collections.abc import Iterable, Iterator
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Frame
 from compgen_ros.core.notices import Notices
-from compgen_ros.core.observations import ImageObservation, Instruction, JointObservation
+from compgen_ros.core.observations import (
+    GoalStatus,
+    ImageObservation,
+    Instruction,
+    JointObservation,
+)
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
 from compgen_ros.segmenters.base import Segmenter
@@ -41,6 +46,7 @@ def replay(
         ImageObservation: images or stream.segmenter.needs_images or not settings.inputs.joints,
         JointObservation: bool(settings.inputs.joints),
         Instruction: source.duration is None,
+        GoalStatus: source.duration is None and bool(source.selection.action),
         **dict.fromkeys(stream.segmenter.signals, True),
     }
     if wanted[ImageObservation] and 0 < len(source.cameras) < len(settings.inputs.cameras):

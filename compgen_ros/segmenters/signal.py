@@ -86,7 +86,7 @@ class SignalSegmenter(StillnessSegmenter):
 
 
 class GoalSegmenter(SignalSegmenter):
-    """An action is the motion during one goal. A goal that is cancelled or aborted marks it."""
+    """An action is the motion during one goal."""
 
     signals = (GoalStatus,)
     _remedy = 'check that the action server ends its goals'
@@ -99,9 +99,8 @@ class GoalSegmenter(SignalSegmenter):
     def add_signal(self, time: float, signal: Signal) -> None:
         if not isinstance(signal, GoalStatus):
             return
-        if ended := self._running - signal.running:
-            if self.finish(time) and ended & signal.aborted:
-                self.segments[-1].aborted = True
+        if self._running - signal.running:
+            self.finish(time)
         elif signal.running and not self._running:
             self._release(time - self._held_seconds)
             self._current = None

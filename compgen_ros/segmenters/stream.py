@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from compgen_ros.core.frames import CameraImage, Frame, JointState
 from compgen_ros.core.notices import Notices
 from compgen_ros.core.observations import (
+    GoalStatus,
     ImageObservation,
     Instruction,
     JointObservation,
@@ -20,6 +21,7 @@ from compgen_ros.core.observations import (
 )
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment, Span
+from compgen_ros.segmenters.aborts import Aborts
 from compgen_ros.segmenters.base import Segmenter, TrackedSegment
 from compgen_ros.segmenters.given import GivenSegmenter
 from compgen_ros.segmenters.instructions import Instructions
@@ -63,7 +65,7 @@ class SegmentStream:
         self._passed: CameraImage | None = None
         self._reference: CameraImage | None = None
         self._frames = 0
-        self._instructions = Instructions()
+        self._instructions, self._aborts = Instructions(), Aborts()
         self._signals: deque[tuple[float, Signal]] = deque(maxlen=_MOST_SIGNALS)
 
     def add(self, observation: Observation) -> list[Event]:
@@ -75,7 +77,11 @@ class SegmentStream:
         if not isinstance(observation, (JointObservation, ImageObservation)):
             # The segmenter gets a signal once the joints have got as far as its stamp, if any.
             time = self.clock.place(observation) if observation.stamp else None
-            self._signals.append((self._seen() if time is None else time, observation))
+            time = self._seen() if time is None else time
+            if isinstance(observation, GoalStatus):
+                self._aborts.add(time, observation)
+            if isinstance(observation, self.segmenter.signals):
+                self._signals.append((time, observation))
             return self._advance()
         events, item = [], None
         for item in self.repair.add(observation, bool(self.segmenter.segments or self._signals)):
@@ -148,7 +154,7 @@ class SegmentStream:
                     action.dropped,
                     self._shift,
                     action.fault,
-                    action.aborted,
+                    self._aborts.overlap(action),
                     self._instructions.take(action),
                 )
             )

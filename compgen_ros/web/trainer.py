@@ -158,7 +158,7 @@ class Trainer:
     def _score(self, model: Proposer, labels: Mapping[Place, Action]) -> Proportion:
         self._read(model, labels)
         pairs = [(model.propose(n, (a.start, a.end))[0], a) for (n, *_), a in labels.items()]
-        return Proportion.of([said.text == label.text for said, label in pairs])
+        return Proportion.of([said.guess == label.description for said, label in pairs])
 
     def _read(self, model: Proposer, labels: Mapping[Place, Action]) -> None:
         for number, places in itertools.groupby(labels, lambda place: place[0]):

@@ -185,10 +185,12 @@ def test_a_recorded_instruction_goes_to_the_next_action(tmp_path):
 
 
 @pytest.mark.parametrize(('code', 'aborted'), [(4, False), (5, True), (6, True)])
-def test_an_aborted_or_cancelled_goal_marks_its_action(tmp_path, code, aborted):
+@pytest.mark.parametrize('completion', ['action', 'motion'])
+def test_an_aborted_or_cancelled_goal_marks_its_action(tmp_path, code, aborted, completion):
     goal = [('/move/_action/status', *goal_status(*each)) for each in [(2, 2.9), (code, 5.2)]]
-    settings = StreamSettings(Inputs(('a', 'b')), Detection('action'))
-    [action] = find_segments(write(tmp_path / 'bag', arm() + goal), settings)
+    settings = StreamSettings(Inputs(('a', 'b')), Detection(completion))
+    source = write(tmp_path / 'bag', arm() + goal, Selection(action='/move'))
+    [action] = find_segments(source, settings)
     assert action.aborted == aborted
 
 

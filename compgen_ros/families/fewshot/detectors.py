@@ -32,6 +32,11 @@ class Detections:
     named: float
     """How well the things that moved match any of the words: near 1 if they do."""
 
+    @property
+    def bodies(self) -> np.ndarray:
+        """Like `extents`, without the patches that match much less than the best."""
+        return self.extents * self.maps**0.25
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -110,9 +115,7 @@ def describe_handled(
     scene: Scene, detected: Detections, probabilities: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Describe what became of the handled thing, given each word's probability of being that."""
-    weights = np.einsum(
-        'w,twp->tp', probabilities.astype(np.float32), detected.extents * detected.maps**0.25
-    )
+    weights = np.einsum('w,twp->tp', probabilities.astype(np.float32), detected.bodies)
     weights = weights * (scene.moved + 0.1)
     places = np.broadcast_to(positions(scene.grid), (2, *positions(scene.grid).shape))
     centres, looks = pooled(weights, places), pooled(weights, scene.appearance)

@@ -187,7 +187,7 @@ class Head:
         chosen = [(v, *filling[place]) for place, v in enumerate(form.variables)]
         words = [vocabulary.categories[v.category][word] for v, word, _ in chosen]
         goal, naming = self.goals.get(str(form)), self.namings.get(str(form))
-        maps = [detections[v.category][0].maps[:, word] for v, word, _ in chosen]
+        maps = [detections[v.category][0].bodies[:, word] for v, word, _ in chosen]
         attention = np.sum(maps, 0) if maps else evidence.embedding.scenes[0].moved
         probability = float(evidence.forms[index] * _probability(filling))
         examples = len(goal.words) if goal else math.inf

@@ -121,7 +121,7 @@ class FewshotLearner(Learner):
         self._model = data.fit(np.arange(len(examples)), whole, calibrate(trials))
         self.config, self.examples = dataclasses.replace(self.config, vocabulary=whole), examples
         self._taught, self.scores = taught, Scores.of_trials(trials)
-        return self.scores.whole
+        return self.scores.sentences
 
     def predict(
         self, source: Source, span: Span, instruction: str = ''

@@ -60,8 +60,9 @@ class Novelty:
     def familiarity(self, embedding: Embedding, allowance: float = 1) -> tuple[float, float]:
         """The probabilities that the start, and that the whole action, are of a taught kind."""
         excess = self._distances(embedding) / (allowance * np.array(self.limits)) - 1
-        start, whole = sigmoid(-excess / _SOFTNESS) if self.whitened else excess <= 0
-        return float(start), float(whole)
+        if not self.whitened:
+            return float(excess[0] <= 0), float(excess[1] <= 0)
+        return float(sigmoid(-excess[0] / _SOFTNESS)), float(sigmoid(-excess.max() / _SOFTNESS))
 
     def _distances(
         self,

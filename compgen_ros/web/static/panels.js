@@ -96,7 +96,7 @@ function score({ hits, total, interval }, remark) {
 /** Each model has its own section, and so its own score. */
 function models({ given, given_score: theirs, score: ours, taught, proposer }) {
   const title = (text, proposes) => `${text}${given && proposes ? ', which makes the proposals' : ''}`;
-  const held = 'Each was judged by a model that had not learned from it, and an unknown counts as wrong. The least sure actions are the hardest, so the rest may go better.';
+  const held = 'Each sentence was guessed by a model that had not learned from it. The least sure actions are the hardest, so the rest may go better.';
   const none = taught ? 'There are too few labels to tell how good it is.' : 'It is learned once you have labelled two actions.';
   const unscored = proposer === 'continued' ? 'Your labels teach it further, as the model below.' : 'It is scored on your labels, once there are some.';
   const { guesses, trusted } = store.labels;
