@@ -98,12 +98,14 @@ class Answer:
         return said.replace(outcome=UNKNOWN, reason=reason) if reason else said
 
     def boxes(self, width: int, height: int) -> list[Box]:
-        """Around the patches that count most, in the first frame and the last, at any size."""
+        """Half a patch around those that count most, in the first frame and in the last."""
         boxes, down, across = [], height / self.grid[0], width / self.grid[1]
         for weights in self.guess.attention.reshape(2, *self.grid):
             rows, columns = np.nonzero(weights >= 0.4 * weights.max())
-            left, right = columns.min() * across, (columns.max() + 1) * across
-            top, bottom = rows.min() * down, (rows.max() + 1) * down
+            left, right = (
+                np.clip([columns.min() - 0.5, columns.max() + 1.5], 0, self.grid[1]) * across
+            )
+            top, bottom = np.clip([rows.min() - 0.5, rows.max() + 1.5], 0, self.grid[0]) * down
             boxes.append(Box(round(left), round(top), round(right), round(bottom)))
         return boxes
 
