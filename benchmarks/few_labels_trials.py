@@ -190,6 +190,10 @@ def _figures(label: Action, said: Action) -> Iterator[tuple[str, bool]]:
     if label.failed:
         yield 'failures called failed', said.outcome == FAILED
         yield 'failures named', right
+        yield 'failures not called successes', said.outcome != SUCCEEDED
+    else:
+        yield 'successes right', right
+        yield 'successes guessed', said.guess == label.description
     if said.outcome == SUCCEEDED:
         yield 'precision', right
     if said.outcome != UNKNOWN and (said.confidence or 0) >= 0.9:

@@ -39,7 +39,7 @@ _LIKE_TIME = re.compile(
 )
 _LIKE_OUTCOME = re.compile(
     r'succe|fail|outcome|result|status|verdict|complete|achiev|solved|^error$'
-    r'|\b(pass|ok|done|reward|correct)\b'
+    r'|\b(pass|ok|done|worked|good|reward|correct)\b'
 )
 PLACEHOLDER = re.compile(r'[\W_]*((n\W?a|nan|null|none|tbd|todo|unknown)[\W_]*)?')
 _NUMBER = re.compile(r"-?\d[\d\s.,:']*s?")
@@ -92,6 +92,17 @@ class Columns:
                 unique = heading and heading not in self._sheet.header[:place]
                 own[heading if unique else f'{heading} ({place + 1})'.strip()] = place
         return own
+
+    @property
+    def unread_answers(self) -> list[str]:
+        """Where no outcome is read, the user's columns of yes and no, which may be one."""
+        own = {} if self.outcomes else self.own
+        return [
+            heading
+            for heading, place in own.items()
+            if self._holds(place, _is_outcome)
+            and any(_answer(row[place]) in _NO for row in self._sheet.rows.values())
+        ]
 
     def seconds_per_unit(self, meaning: str) -> float:
         """Of `start` or `end`. In "ss.msec", the milliseconds are only the decimals."""

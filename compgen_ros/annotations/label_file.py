@@ -97,6 +97,11 @@ def _stated(table: LabelTable, rows: list[Action]) -> list[Action]:
 def _truth(table: LabelTable, rows: list[Action], trust: bool) -> list[Action]:
     warn = table.sources[0].warnings.add
     rows = rows if trust else checked_only(rows, str(table.path), warn)
+    for heading in table.unread_answers:
+        warn(
+            f'{table.path}: every row is taken for a success. If the column "{heading}" is the '
+            'outcome, call it success or failed.'
+        )
     if not (known := [row for row in rows if row.outcome != UNKNOWN]):
         raise CompgenError(f'The outcome of every row of {table.path} is {UNKNOWN}.')
     if count := len(rows) - len(known):

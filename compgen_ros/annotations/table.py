@@ -79,6 +79,7 @@ class LabelTable:
             self._columns = Columns(self._sheet)
         except CompgenError as error:
             raise CompgenError(f'{path}: {error}.') from error
+        self.unread_answers = self._columns.unread_answers
         self._own, numbers = self._columns.own, self._sheet.rows
         self._names = RecordingNames(sources, path.parent, {self.cell(n, 'file') for n in numbers})
         times = (self.cell(number, name) for number in numbers for name in ('start', 'end'))

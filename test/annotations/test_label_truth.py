@@ -112,6 +112,13 @@ def test_what_would_be_misread_is_named(lab, text, complaint):
         read(lab, text)
 
 
+def test_a_column_of_yes_and_no_under_any_heading_is_pointed_out(lab):
+    (lab / 'labels.csv').write_text('file,sentence,Erfolg\na,wiped,TRUE\nb,wiped,FALSE')
+    sources = open_sources([lab / 'mon'])
+    open_store(lab / 'labels.csv', sources, ())
+    assert any('If the column "Erfolg" is the outcome' in each for each in sources[0].warnings)
+
+
 def test_columns_that_only_sound_alike_are_the_users_own(lab):
     [label] = read(lab, 'file,sentence,from,to,failure notes,duration\na,moved,shelf,bin,slow,2')
     assert label.columns == {'from': 'shelf', 'to': 'bin', 'failure notes': 'slow', 'duration': '2'}

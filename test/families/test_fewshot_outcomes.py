@@ -52,6 +52,12 @@ def test_a_failure_is_caught(model, attempts, number, sentence):
     assert told.outcome == 'failed' and told.success_probability < 0.3
 
 
+def test_in_a_new_posture_a_goal_that_is_not_seen_is_no_failure(model, tmp_path):
+    bag, _ = record(tmp_path / 'bag', [STACKED], 14, failed=[0], posture=2.0)
+    [said] = caption_bag(bag, model)
+    assert said.outcome == 'unknown' and 'posture' in said.reason
+
+
 def test_an_untaught_thing_in_a_known_scene_is_unknown(model, attempts):
     [said] = judge(model, attempts[4])
     assert said.outcome == 'unknown' and 'taught' in said.reason

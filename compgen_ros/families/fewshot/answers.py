@@ -16,7 +16,7 @@ _TOLD = 12
 """Being the instruction multiplies a sentence's calibrated odds by this."""
 _WORTH = 3
 """A model that gets one action in n wrong is no surer than this many times n examples make it."""
-_NEW_START = 'The scene, or what was handled in it, is unlike anything taught.'
+_NEW_START = "The scene, the arm's posture or what was handled is unlike anything taught."
 _NEW_ACTION = 'What changed is unlike anything taught.'
 _NEW_THING = 'What was moved is not clearly one of the things that were taught.'
 

@@ -42,14 +42,17 @@ class FewshotModel:
             name: squared_distances(vector[None], self.descriptors[name])
             for name, vector in embedding.describe(self.joints).items()
         }
-        head, allowance = self.head, 1
-        if self.joints.is_other_posture(embedding.features.joints):
+        head, allowance = self.head, 1.0
+        if other_posture := self.joints.is_other_posture(embedding.features.joints):
             (head, distances), allowance = self._adapted(distances), _POSTURE_ALLOWANCE
         evidence = head.gather(embedding, distances)
         guess = head.read(vocabulary, evidence)
         told = head.check(vocabulary, evidence, instruction) if instruction else None
-        familiar = self.novelty.familiarity(embedding, allowance * (_TOLD_ALLOWANCE if told else 1))
-        return Answer(guess, instruction, told, *familiar, embedding.scenes[0].grid)
+        allowance *= _TOLD_ALLOWANCE if told else 1
+        start, whole = self.novelty.familiarity(embedding, allowance)
+        if other_posture and head.goals:  # the arm may hide the goal, so no failure is certain
+            start = 0.0
+        return Answer(guess, instruction, told, start, whole, embedding.scenes[0].grid)
 
     def _adapted(self, distances: Distances) -> tuple[Head, dict[str, np.ndarray]]:
         """For a new posture, which has moved an action away from all examples at once.
