@@ -79,9 +79,10 @@ class Bench:
         self._flags[name].append(bool(flag))
 
     def score(self, labels: Labels, name: str) -> None:
-        """Count the latest fit's captions, and with failures its verdicts on the instructions."""
-        failures = any(label.failed for _, label in labels)
+        """Count the latest fit's captions, and in data with failures also its verdicts."""
+        failures = any(label.failed for _, label in self.labels)
         succeeded = [label.outcome == SUCCEEDED for _, label in labels]
+        mixed = len(set(succeeded)) > 1
         for told in (False, True)[: 1 + failures]:
             prefix = f'{name}, {"judged" if told else "captioned"}'
             answers = [self.caption(s, a, a.description if told else '') for s, a in labels]
@@ -94,12 +95,12 @@ class Bench:
                         f'{source.path.name} {label.start:.1f} {label.text} -> {said.outcome}, '
                         f'{said.subject}, {said.success_probability:.2f} {said.reason[:30]}'
                     )
-            if failures:
+            if mixed:
                 scores = [said.success_probability for said in answers]
                 self._areas[prefix].append(roc_auc_score(succeeded, scores))
         for figure, flags in self._baselines(labels, failures):
             self._flags[f'{name}, baseline: {figure}'] += list(flags)
-        if failures:
+        if mixed:
             area = roc_auc_score(succeeded, _lengths(labels))
             self._areas[f'{name}, baseline: length alone'].append(area)
 
