@@ -173,8 +173,9 @@ class Pipeline:
             self.looked = [(action.frames[i][0], box) for i, box in sorted(self.regions().items())]
             hand = action.captioner.regions() if self.model.predictor.looks_by_joints else {}
             fault = self.setup.conclude(action.setup, action.last, changes, hand) or segment.fault
-        said = said.replace(frames=len(action.frames))
-        return conclude(said, segment, self.withhold_below, self.instruction, fault)
+        spell = self.model.config.vocabulary.spell
+        said = said.replace(frames=len(action.frames), description=spell(said.description))
+        return conclude(said, segment, self.withhold_below, spell(self.instruction), fault)
 
 
 def conclude(
@@ -220,7 +221,9 @@ def caption_cached(
     """The caption of a span that a learner has encoded, and where it looked."""
     said, looked = learner.predict(source, span, instruction)
     segment = span if isinstance(span, Segment) else Segment(span.start, span.end, 0)
-    caption = conclude(said, segment, withhold_below, instruction, segment.fault)
+    spell = learner.config.vocabulary.spell
+    said = said.replace(description=spell(said.description))
+    caption = conclude(said, segment, withhold_below, spell(instruction), segment.fault)
     return caption.replace(recording=source.name, episode=source.episode), looked
 
 

@@ -14,6 +14,7 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.evaluation.pages import jpeg_address, write_page
 from compgen_ros.evaluation.pictures import model_strips
 from compgen_ros.evaluation.scores import Evaluation, Pair
+from compgen_ros.language.vocabulary import normalise
 from compgen_ros.model.folder import read_record
 from compgen_ros.pipeline import Model
 
@@ -75,11 +76,10 @@ def _by_sentence(result: Evaluation) -> dict[str, tuple[Proportion, Proportion]]
 def _by_training(result: Evaluation, model: Path) -> dict[str, Proportion]:
     if not (seen := read_record(model).get('sentences')):  # as for an imported checkpoint
         return {}
+    rights = [(normalise(pair.truth) in seen, pair.right) for pair in result.episodes]
     return {
-        'seen sentences': Proportion.of([p.right for p in result.episodes if p.truth in seen]),
-        'unseen sentences': Proportion.of(
-            [p.right for p in result.episodes if p.truth not in seen]
-        ),
+        'seen sentences': Proportion.of([right for taught, right in rights if taught]),
+        'unseen sentences': Proportion.of([right for taught, right in rights if not taught]),
     }
 
 

@@ -275,6 +275,10 @@ def evaluate(
         )
         labels = store.annotations(source, captions)
         _warn_of_other_words(source, labels, vocabulary)
+        labels = [  # as the model would say them
+            label.replace(description=vocabulary.spell(vocabulary.meaning(label.description)))
+            for label in labels
+        ]
         boundaries.extend(
             boundaries_found(
                 captions,

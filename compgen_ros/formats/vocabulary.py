@@ -39,10 +39,16 @@ class FormEntry(Schema):
     form: str
     only: dict[str, Words] = Field(default_factory=dict)
     repeats: bool = False
+    paraphrases: Annotated[list[str], BeforeValidator(lambda value: value or [])] = Field(
+        default_factory=list
+    )
 
 
 class FormsFile(Schema):
-    """Format 2: any number of forms, whose variables take the words of a category."""
+    """Format 2: any number of forms, whose variables take the words of a category.
+
+    Format 3 adds `paraphrases`, and is written only if there are any.
+    """
 
     format: int = 2
     categories: Annotated[dict[str, Words], BeforeValidator(lambda value: value or {})] = Field(

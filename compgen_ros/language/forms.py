@@ -34,17 +34,22 @@ class Form:
 
     parts: tuple[str | Variable, ...]
     repeats: bool = False
+    paraphrases: tuple[str, ...] = ()
+    """Other sentences that mean what a plain class does."""
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The variable parts, in order."""
         return tuple(part for part in self.parts if isinstance(part, Variable))
 
+    def pieces(self, words: Sequence[str]) -> list[str]:
+        """Its literal parts and the `words`, in the order of the sentence."""
+        chosen = dict(zip(self.variables, words, strict=True))
+        return [part if isinstance(part, str) else chosen[part] for part in self.parts]
+
     def fill(self, words: Sequence[str]) -> str:
         """Make the sentence that has `words`, one for each variable."""
-        chosen = dict(zip(self.variables, words, strict=True))
-        parts = (part if isinstance(part, str) else chosen[part] for part in self.parts)
-        return ''.join(parts).rstrip(FULL_STOPS)
+        return ''.join(self.pieces(words)).rstrip(FULL_STOPS)
 
     def allows(self, words: Sequence[str]) -> bool:
         """Whether the form may be filled with `words`."""

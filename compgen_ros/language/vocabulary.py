@@ -5,12 +5,14 @@ from __future__ import annotations
 import difflib
 import functools
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.forms import FULL_STOPS, Form, Variable
+from compgen_ros.language.paraphrases import gist
 
 MOTION, APPEARANCE = 'motion', 'appearance'
 MAX_SENTENCE = 500
@@ -20,9 +22,14 @@ MAX_SENTENCE = 500
 _PLAIN = str.maketrans('\u2018\u2019\u02bc\u201c\u201d', "'''\"\"", '\0\u200b\ufeff\u00ad')
 
 
+def tidy(text: str) -> str:
+    """Drop stray spaces, and write accents and quotes in one way."""
+    return unicodedata.normalize('NFC', ' '.join(text.translate(_PLAIN).split()))
+
+
 def normalise_word(text: str) -> str:
-    """Lower the case, drop stray spaces, and write accents and quotes in one way."""
-    return unicodedata.normalize('NFC', ' '.join(text.translate(_PLAIN).lower().split()))
+    """As `tidy`, and in lower case."""
+    return tidy(text.lower())
 
 
 def normalise(text: str) -> str:
@@ -56,6 +63,8 @@ class Vocabulary:
     categories: Mapping[str, tuple[str, ...]]
     slots: tuple[Slot, ...] = ()
     """If it is a single form of words in a row, as the trained networks need, its variables."""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """How the user writes each word, literal part or paraphrase that has capitals."""
 
     @classmethod
     def from_slots(cls, slots: Sequence[Slot]) -> Vocabulary:
@@ -97,17 +106,57 @@ class Vocabulary:
         """Like `parse`, but give None for a sentence that no form allows."""
         text = normalise(sentence)
         for index in sorted([*self._forms_by_text.get(text, ()), *self._forms_by_text[None]]):
-            if (words := self.forms[index].match(text)) is not None:
+            form = self.forms[index]
+            if (words := form.match(text) if form.variables else ()) is not None:
                 return index, words
-        return None
+        [index, *ambiguous] = self._forms_by_gist.get(gist(text), [None])
+        return None if index is None or ambiguous else (index, ())
 
     @functools.cached_property
     def _forms_by_text(self) -> dict[str | None, list[int]]:
         """The indices of the plain classes, which may be many, and under None of the others."""
         indices: dict[str | None, list[int]] = {None: []}
         for index, form in enumerate(self.forms):
-            indices.setdefault(None if form.variables else form.fill(()), []).append(index)
+            for text in None if form.variables else form.fill(()), *form.paraphrases:
+                indices.setdefault(text, []).append(index)
         return indices
+
+    @functools.cached_property
+    def _forms_by_gist(self) -> dict[str, set[int]]:
+        indices: dict[str, set[int]] = {}
+        for text, own in self._forms_by_text.items():
+            if text is not None:
+                indices.setdefault(gist(text), set()).update(own)
+        return indices
+
+    def meaning(self, sentence: str) -> str:
+        """The normalised sentence that is said for this one and for all its paraphrases."""
+        found = self.find(sentence)
+        return self.forms[found[0]].fill(found[1]) if found else normalise(sentence)
+
+    def spell(self, sentence: str) -> str:
+        """With the user's capitals."""
+        pieces = self._pieces(sentence) if self.spellings else []
+        return ''.join(map(self._spelt, pieces)).rstrip(FULL_STOPS) or sentence
+
+    def spelt_as(self, sentences: Iterable[str]) -> Vocabulary:
+        """A copy that writes each piece as most of these sentences do."""
+        uses: Counter[tuple[str, str]] = Counter()
+        for text in map(tidy, sentences):
+            for piece in self._pieces(text):
+                written, text = text[: len(piece)], text[len(piece) :]
+                if written.lower() == piece:
+                    uses[piece, written] += 1
+        usual = dict(sorted(uses, key=lambda use: (uses[use], use)))
+        return replace(self, spellings={p: its for p, its in usual.items() if p != its})
+
+    def _pieces(self, sentence: str) -> list[str]:
+        if (found := self.find(sentence)) is None:
+            return []
+        return self.forms[found[0]].pieces(found[1]) if found[1] else [normalise(sentence)]
+
+    def _spelt(self, piece: str) -> str:
+        return self.spellings.get(piece, piece)
 
     def parse(self, sentence: str) -> tuple[int, tuple[str, ...]]:
         """Give the index of the first form that allows a sentence, and its variables' words."""
@@ -135,12 +184,13 @@ class Vocabulary:
 
     def to_dict(self) -> dict[str, Any]:
         """Give the plain data of a vocabulary file."""
+        words = {name: list(map(self._spelt, own)) for name, own in self.categories.items()}
         if self.slots:
-            slots = [{'name': s.name, 'kind': s.kind, 'words': list(s.words)} for s in self.slots]
+            slots = [{'name': s.name, 'kind': s.kind, 'words': words[s.name]} for s in self.slots]
             return {'format': 1, 'slots': slots}
         return {
-            'format': 2,
-            'categories': {name: list(words) for name, words in self.categories.items()},
+            'format': 3 if any(form.paraphrases for form in self.forms) else 2,
+            'categories': words,
             'forms': [self._write_form(form) for form in self.forms],
         }
 
@@ -148,10 +198,11 @@ class Vocabulary:
         only = {
             v.role: list(v.words) for v in form.variables if v.words != self.categories[v.category]
         }
-        options = {
-            key: value for key, value in [('only', only), ('repeats', form.repeats)] if value
-        }
-        return {'form': str(form), **options} if options else str(form)
+        paraphrases = list(map(self._spelt, form.paraphrases))
+        options = {'only': only, 'repeats': form.repeats, 'paraphrases': paraphrases}
+        options = {key: value for key, value in options.items() if value}
+        text = str(Form(tuple(self._spelt(p) if isinstance(p, str) else p for p in form.parts)))
+        return {'form': text, **options} if options else text
 
     def _explain_slots(self, text: str) -> str:
         rest = text.split()

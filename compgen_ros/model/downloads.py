@@ -12,11 +12,12 @@ from compgen_ros.core.errors import CompgenError, needs_extra
 
 
 class Pretrained(NamedTuple):
-    """The file model.safetensors of a repository on huggingface.co."""
+    """A file of a repository on huggingface.co."""
 
     name: str
     revision: str
     sha256: str
+    file: str = 'model.safetensors'
 
 
 RESNET18 = Pretrained(
@@ -29,25 +30,34 @@ DINOV2 = Pretrained(
     'ed25f3a31f01632728cabb09d1542f84ab7b0056',
     'ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1',
 )
+MINILM = Pretrained(
+    'Xenova/all-MiniLM-L6-v2',
+    '751bff37182d3f1213fa05d7196b954e230abad9',
+    '759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e',
+    'onnx/model.onnx',
+)
+MINILM_WORDS = MINILM._replace(
+    sha256='07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3', file='vocab.txt'
+)
 
 
 def download(model: Pretrained, or_else: str = '') -> dict[str, np.ndarray]:
-    """The weights by name. Once they are in huggingface_hub's cache, no network is needed.
+    """The weights by name. `or_else` is a further way to do without them."""
+    with needs_extra('train'):
+        import safetensors.numpy
+    return safetensors.numpy.load(fetch(model, f'start from another model with --from{or_else}'))
 
-    `or_else` is a further way to do without them.
-    """
+
+def fetch(model: Pretrained, or_else: str) -> bytes:
+    """The file's contents. Once it is in huggingface_hub's cache, no network is needed."""
     with needs_extra('train'):
         import huggingface_hub
-        import safetensors.numpy
     try:
-        found = huggingface_hub.hf_hub_download(
-            model.name, 'model.safetensors', revision=model.revision
-        )
+        found = huggingface_hub.hf_hub_download(model.name, model.file, revision=model.revision)
     except Exception as error:  # network, cache and HTTP errors have no common base
         raise CompgenError(
             f'Cannot get the weights {model.name} from huggingface.co ({error}). Offline, copy '
-            '~/.cache/huggingface from a machine that has them, or start from another model with '
-            f'--from{or_else}.'
+            f'~/.cache/huggingface from a machine that has them, or {or_else}.'
         ) from error
     path = Path(found).resolve()
     if hashlib.sha256(data := path.read_bytes()).hexdigest() != model.sha256:
@@ -55,4 +65,4 @@ def download(model: Pretrained, or_else: str = '') -> dict[str, np.ndarray]:
             f'The download of {model.name} is damaged: its checksum is wrong. Delete {path}, and '
             'it is downloaded again.'
         )
-    return safetensors.numpy.load(data)
+    return data

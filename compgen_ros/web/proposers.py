@@ -11,6 +11,7 @@ from compgen_ros.core.notices import Notices
 from compgen_ros.core.spans import Segment
 from compgen_ros.families.base import Look
 from compgen_ros.families.train import open_learner
+from compgen_ros.language.vocabulary import normalise
 from compgen_ros.pipeline import Model, Pipeline, caption_cached
 from compgen_ros.segmenters.replay import replay
 from compgen_ros.sources.base import Source, each_usable
@@ -51,7 +52,8 @@ class Proposer(ABC):
         unread = Action(*span, '', UNKNOWN, MODEL_LABELLED, 0.0, reason=fault)
         said, looked = (unread, []) if fault else self._caption(source, span)
         boxes = [(t, [round(v / self._size[i % 2], 3) for i, v in enumerate(b)]) for t, b in looked]
-        return said.replace(recording=source.name), boxes
+        wording = {'description': normalise(said.description), 'verbatim': said.description}
+        return said.replace(recording=source.name, **wording), boxes
 
     @abstractmethod
     def _read(self, source: Source, segments: Sequence[Segment]) -> Iterator[Times]:
@@ -67,6 +69,7 @@ class GivenModel(Proposer):
     def __init__(self, project: Project) -> None:
         self._model = Model(project.model)
         super().__init__(project, self._model.config.stream.inputs.size)
+        self.vocabulary = self._model.config.vocabulary
         self._captions: dict[tuple[Source, Times], tuple[Action, list[Look]]] = {}
 
     def _read(self, source: Source, segments: Sequence[Segment]) -> Iterator[Times]:

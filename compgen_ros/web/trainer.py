@@ -155,10 +155,11 @@ class Trainer:
         self._report(doing=f'Learning from {len(labels)} labels…')
         return learner.fit((self._project.sources[n], label) for (n, *_), label in labels.items())
 
-    def _score(self, model: Proposer, labels: Mapping[Place, Action]) -> Proportion:
+    def _score(self, model: GivenModel, labels: Mapping[Place, Action]) -> Proportion:
         self._read(model, labels)
         pairs = [(model.propose(n, (a.start, a.end))[0], a) for (n, *_), a in labels.items()]
-        return Proportion.of([said.guess == label.description for said, label in pairs])
+        meaning = model.vocabulary.meaning
+        return Proportion.of([said.guess == meaning(label.description) for said, label in pairs])
 
     def _read(self, model: Proposer, labels: Mapping[Place, Action]) -> None:
         for number, places in itertools.groupby(labels, lambda place: place[0]):

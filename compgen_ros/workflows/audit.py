@@ -15,6 +15,7 @@ from compgen_ros.evaluation.pages import report_page, write_page
 from compgen_ros.families.base import Learner
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.families.train import prepare
+from compgen_ros.language.paraphrases import gist
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.job import Job
 from compgen_ros.workflows.caption import json_line
@@ -79,9 +80,10 @@ def audit(
 
 def cross_validate(learner: Learner, pairs: Sequence[tuple[Source, Action]]) -> Iterator[Finding]:
     """Each sentence is spread over the folds, so that every model knows as many as it can."""
-    ordered = sorted(pairs, key=lambda pair: (pair[1].description, pair[1].outcome))
+    ordered = sorted(pairs, key=lambda pair: (gist(pair[1].description), pair[1].outcome))
     for fold in tqdm(range(min(_FOLDS, len(pairs))), 'cross-validating', unit='fold'):
         learner.fit(pair for number, pair in enumerate(ordered) if number % _FOLDS != fold)
+        vocabulary = learner.config.vocabulary
         for source, label in ordered[fold::_FOLDS]:
             said, _ = learner.predict(source, label)
             judged = label.outcome != IDLE and learner.predict(source, label, label.description)[0]
@@ -89,9 +91,11 @@ def cross_validate(learner: Learner, pairs: Sequence[tuple[Source, Action]]) -> 
                 done = judged.success_probability or 0.0
                 doubt = done if label.failed else 1 - done
             else:  # It has only its own answer to go by.
-                agrees = said.guess == label.description
+                agrees = said.guess == vocabulary.meaning(label.description)
                 doubt = abs(agrees - (said.confidence or 0.0))
-            yield Finding(source, label, said, doubt)
+            yield Finding(
+                source, label, said.replace(description=vocabulary.spell(said.guess)), doubt
+            )
 
 
 def _json(finding: Finding) -> dict[str, Any]:

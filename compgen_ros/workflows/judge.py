@@ -214,7 +214,9 @@ class _Matcher:
             action = action.replace(instruction=next(told, action.instruction))
             truth = self._succeeded(check, action.instruction) if check else None
             taught = self._taught(source, action)
-            return Attempt(source, action, self._column.group(action), truth, taught, found)
+            meant = self._vocabulary.spell(self._vocabulary.meaning(action.instruction))
+            group = self._column.group(action.replace(instruction=meant))
+            return Attempt(source, action, group, truth, taught, found)
 
         if not captions and spans:
             raise CompgenError(f'{source.name} has nothing at the times of its attempts.')
@@ -240,7 +242,7 @@ class _Matcher:
 
     def _succeeded(self, check: Action, instruction: str) -> bool:
         """A success at something else is none. Words that the model lacks may be a paraphrase."""
-        sentences = {check.description, instruction}
+        sentences = set(map(self._vocabulary.meaning, (check.description, instruction)))
         other = len(sentences) > 1 and all(map(self._vocabulary.allows, sentences))
         return check.outcome == SUCCEEDED and not other
 

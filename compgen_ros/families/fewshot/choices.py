@@ -47,9 +47,14 @@ def fit_choice(
     chosen: np.ndarray,
     allowed: np.ndarray,
     cues: tuple[np.ndarray, np.ndarray] | None = None,
+    similarities: np.ndarray | None = None,
 ) -> Choice:
-    """Among forms or words. `cues` come with the weights to expect of them."""
-    experts, counts, columns = _consult(distances, rows, np.eye(allowed.shape[1])[chosen])
+    """Among forms or words. `cues` come with the weights to expect of them.
+
+    With `similarities` among the alternatives, an example also speaks for those like its own.
+    """
+    indicators = np.eye(allowed.shape[1])[chosen]
+    experts, counts, columns = _consult(distances, rows, indicators, similarities)
     values, prior = cues or (np.zeros((*allowed.shape, 0)), np.zeros(0))
     trust = [(2 if cues else 4) / len(experts)] * len(experts)
     centre = np.array([*trust, 0, *prior])
@@ -74,13 +79,13 @@ def fit_outcome(
 
 
 def _consult(
-    distances: Distances, rows: np.ndarray, targets: np.ndarray
+    distances: Distances, rows: np.ndarray, targets: np.ndarray, shared: np.ndarray | None = None
 ) -> tuple[tuple[GaussianProcess, ...], np.ndarray, np.ndarray]:
     """The experts, each alternative's count, and the columns that `Choice.scores` begins with."""
     groups = [
         {name: each for name, each in distances.items() if name.startswith(origin)}
         for origin in ('camera', 'joints')
     ]
+    counts, targets = targets.sum(0), targets if shared is None else targets @ shared
     experts, votes = zip(*(GaussianProcess.fit(g, rows, targets) for g in groups if g), strict=True)
-    counts = targets.sum(0)
     return experts, counts, np.stack([*votes, np.broadcast_to(np.log1p(counts), targets.shape)], -1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ from compgen_ros.families.fewshot.linear import fit_logit, squared_distances
 from compgen_ros.families.fewshot.model import FewshotModel
 from compgen_ros.families.fewshot.novelty import Novelty
 from compgen_ros.language.forms import Variable
+from compgen_ros.language.paraphrases import are_free, word_overlaps
 from compgen_ros.language.vocabulary import Vocabulary
 
 _NAMED = 0.2
@@ -105,7 +107,9 @@ class _HeadFitter:
         }
         chosen = np.array([parsed[row][0] if row in parsed else len(forms) for row in rows])
         taught = np.isin(np.arange(len(forms) + 1), chosen)
-        form = fit_choice(distances, rows, chosen, np.tile(taught, (len(rows), 1)))
+        form = fit_choice(
+            distances, rows, chosen, np.tile(taught, (len(rows), 1)), None, self._shared()
+        )
         goals, failure = self._outcomes(distances)
         named = {
             name: {m.example: (m.word, how_named(seen[m.example])) for m in mentions if not m.rank}
@@ -113,6 +117,16 @@ class _HeadFitter:
         }
         namings = self._namings(named)
         return Head(descriptors, form, categories, ranks, failure, goals, namings)
+
+    def _shared(self) -> np.ndarray | None:
+        """Free sentences have too few examples each, so they learn from those with their words."""
+        forms, uses = self.vocabulary.forms, Counter(index for index, _ in self.parsed.values())
+        plain = [index for index in sorted(uses) if not forms[index].variables]
+        if not are_free([uses[index] for index in plain]):
+            return None
+        shared = np.eye(len(forms) + 1)
+        shared[np.ix_(plain, plain)] = word_overlaps([forms[index].fill(()) for index in plain])
+        return shared
 
     def _outcomes(self, distances: Distances) -> tuple[dict[str, Goal], Choice | None]:
         """Each form's goal. Labelled failures also teach how far to trust it, and what else to."""

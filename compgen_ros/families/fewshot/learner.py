@@ -37,6 +37,7 @@ from compgen_ros.model.view import View
 from compgen_ros.sources.base import Source
 from compgen_ros.training.cache import Clip, ClipCache
 from compgen_ros.training.taught import taught_actions
+from compgen_ros.training.wording import work_out
 
 _FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
@@ -105,17 +106,22 @@ class FewshotLearner(Learner):
                 "the labels' times those of the recordings?"
             )
         old = self._base_config.vocabulary if self._base_config else None
+        written = [old.spell(example.sentence) for example in self._inherited] if old else []
+        written += [clip.label.verbatim for _, clip in taught]
+        whole = vocabulary or work_out(sentences, old)[0].spelt_as(written)
+        meant = [dataclasses.replace(e, sentence=whole.meaning(e.sentence)) for e in examples]
 
         def forms(sentences: list[str]) -> Vocabulary:
-            return vocabulary or induce(sentences, old)
+            fixed = vocabulary or any(form.paraphrases for form in whole.forms)
+            return whole if fixed else induce(sentences, old)
 
         embedder = self._embedder([example.features for example in examples])
         embeddings = [
             self._embed(embedder, example.features)
             for example in tqdm(examples, 'comparing', unit='action', disable=not progress)
         ]
-        data, whole = TrainingSet(embedder, examples, embeddings), forms(sentences)
-        assigned = assign_folds(examples, whole, max(folds, 1), self._seed)
+        data = TrainingSet(embedder, meant, embeddings)
+        assigned = assign_folds(meant, whole, max(folds, 1), self._seed)
         rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
         trials = [trial for fold in rounds for trial in try_fold(data, assigned, fold, forms)]
         self._model = data.fit(np.arange(len(examples)), whole, calibrate(trials))

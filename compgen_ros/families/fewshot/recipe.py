@@ -38,7 +38,9 @@ def train(run: TrainingRun) -> None:
     learner.fit(labels, run.config.vocabulary if job.vocabulary else None, FOLDS, progress=True)
     record, summary = job.record(), f'In {FOLDS}-fold cross-validation:\n{learner.scores}'
     if checks:
-        scores = Scores.of([(label, learner.predict(source, label)[0]) for source, label in checks])
+        meaning = learner.config.vocabulary.meaning
+        meant = [(source, a.replace(description=meaning(a.description))) for source, a in checks]
+        scores = Scores.of([(label, learner.predict(source, label)[0]) for source, label in meant])
         record['validation'] = scores.to_json()
         summary += f'\n\nIn the validation recordings:\n{scores}'
     learner.save(job.out, record, summary)

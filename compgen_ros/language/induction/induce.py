@@ -45,8 +45,9 @@ def induce(sentences: Iterable[str], base: Vocabulary | None = None) -> Vocabula
     if not counts:
         raise CompgenError(f'There is no sentence to learn from, other than "{NOTHING}".')
     fixed = _examples(base) if base else {}
-    regular = _have_forms(sorted(counts), fixed)
-    if regular or len(counts) <= FEW:
+    grouped = {f.fill(()): f for f in (base.forms if base else ()) if f.paraphrases}
+    regular = not grouped and _have_forms(sorted(counts), fixed)
+    if regular or (len(counts) <= FEW and not grouped):
         searched, others = _sample(sorted(counts))
         search = Search(searched, fixed)
         best = _search(search, any(map(_VERB_LAST_SCRIPT.search, searched)))
@@ -55,7 +56,7 @@ def induce(sentences: Iterable[str], base: Vocabulary | None = None) -> Vocabula
         if regular or _is_unambiguous(found):
             return found
     kept = tuple(form for form in base.forms if form.variables) if base else ()
-    whole = tuple(Form((text,)) for text in sorted(counts))
+    whole = tuple(grouped.get(text, Form((text,))) for text in sorted(counts))
     return Vocabulary(kept + whole, base.categories if base else {})
 
 

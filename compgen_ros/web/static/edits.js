@@ -25,7 +25,7 @@ const replace = (actions, rows) => edit(actions.filter(({ saved }) => saved).map
 export const neighbour = (action, step) => store.here[store.here.indexOf(action) + step];
 
 /** An action's sentence, as its author wrote it. */
-export const spelling = ({ proposal, row, text }) => (!proposal && row.verbatim) || text;
+export const spelling = ({ proposal, row, text }) => (proposal ?? row).verbatim || text;
 
 /** The row that states what the page shows of an action. For a proposal, that is a model's. */
 export const asShown = (action) => (action.kind !== 'proposal' ? action.row
