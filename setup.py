@@ -77,6 +77,7 @@ setup(
             'safetensors',
             'scikit-learn>=1.5',
             'scipy>=1.13',  # apt's older ones cannot be imported beside NumPy 2
+            'sentencepiece',
             'setuptools<80',  # torch upgrades it, and colcon needs it below 80
             'submitit',
             'tensorboard',

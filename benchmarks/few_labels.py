@@ -47,8 +47,11 @@ def folds(bench: Bench, options: argparse.Namespace) -> None:
     rng = np.random.default_rng(0)
     for size in options.sizes:
         for number, (rest, held_out) in enumerate(_splits(bench, options)):
-            chosen = np.random.default_rng(number).permutation(len(rest))[: size or None]
-            bench.fit([rest[row] for row in sorted(chosen)])
+            order = np.random.default_rng(number).permutation(len(rest))
+            chosen, others = (
+                [rest[r] for r in sorted(p)] for p in np.split(order, [size or len(rest)])
+            )
+            bench.fit(chosen, () if options.labels_alone else others)
             bench.score(held_out, name := f'{size or "all"} labels')
             for source, label in held_out if options.instructions else ():
                 wrong = _with_a_word_changed(bench.learner.config.vocabulary, label.sentence, rng)
@@ -184,6 +187,7 @@ def main() -> None:
         verb.add_argument('--camera', action='append', default=[])
         verb.add_argument('--no-joints', action='store_true')
         verb.add_argument('--seeds', type=int, nargs='+', default=[0], help='one for each draw')
+        verb.add_argument('--all-words', action='store_true', help='give the whole vocabulary')
         verb.add_argument('--mistakes', action='store_true', help='list each one')
         verb.add_argument('--uncalibrated', action='store_true', help='quicker; the same guesses')
     for verb in of[folds], of[fakes], of[groups]:
@@ -192,6 +196,7 @@ def main() -> None:
     for verb in of[draws], of[fakes]:
         verb.add_argument('--successes', type=int, default=5, help='of each sentence')
     of[folds].add_argument('--sizes', type=int, nargs='+', default=[0], help='0 is all labels')
+    of[folds].add_argument('--labels-alone', action='store_true', help='hide the other actions')
     of[folds].add_argument('--instructions', action='store_true')
     of[draws].add_argument('--failures', type=int, default=0, help='of each sentence')
     of[draws].add_argument('--test', type=Path, nargs='+', default=[])

@@ -28,7 +28,7 @@ from compgen_ros.families.train import prepare
 from compgen_ros.pipeline import caption_cached
 from compgen_ros.sources.base import Selection, Source
 from compgen_ros.sources.registry import open_sources
-from compgen_ros.training.examples import collect
+from compgen_ros.training.examples import AnnotatedSource, collect
 from compgen_ros.training.job import Job
 
 Labels = Sequence[tuple[Source, Action]]
@@ -40,7 +40,7 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options = options
         _, config, labelled = prepare(self._job(options.recordings, options.labels))
-        self.learner = FewshotLearner(config)
+        self.learner, self._vocabulary = FewshotLearner(config), config.vocabulary
         self.labels = [(e.source, label) for e in labelled.training for label in e.annotations]
         self.encode(self.labels)
         self.taught: Labels = []
@@ -65,10 +65,15 @@ class Bench:
         for source, own in spans.items():
             list(self.learner.encode(source, own))
 
-    def fit(self, labels: Labels) -> None:
-        """Start afresh. The sentence forms come from these labels alone."""
-        self.taught = labels
-        self.learner.fit(labels, folds=0 if self._options.uncalibrated else FOLDS)
+    def fit(self, labels: Labels, others: Labels = ()) -> None:
+        """Start afresh. Of the `others`, it gets the times and not the labels."""
+        self.taught, spans = labels, defaultdict(list)
+        for source, label in others:
+            spans[source].append(Action(label.start, label.end))
+        unlabelled = [AnnotatedSource(source, own, 0) for source, own in spans.items()]
+        given = self._vocabulary if self._options.all_words else None
+        folds = 0 if self._options.uncalibrated else FOLDS
+        self.learner.fit(labels, given, folds, unlabelled=lambda: unlabelled)
 
     def caption(self, source: Source, label: Action, instruction: str = '') -> Action:
         """What would be published."""

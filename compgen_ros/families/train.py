@@ -31,7 +31,7 @@ def train(job: Job, *, resume: bool = False, cache: Path | None = None) -> None:
     """Work files stay in OUT/work until the model is complete; a `cache` elsewhere is kept."""
     with contextlib.closing(ProcessGroup()) as group, work_folder(job, group, resume) as work:
         family, config, labelled = prepare(job)
-        parts = labelled.training, labelled.validation
+        parts = labelled.training, labelled.validation, labelled.sources
         family.train(TrainingRun(job, config, *parts, work, cache or work / 'cache', group))
         if group.is_leader and family.learns_forms:
             path = job.out / VOCABULARY_FILE

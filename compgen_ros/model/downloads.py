@@ -39,17 +39,27 @@ MINILM = Pretrained(
 MINILM_WORDS = MINILM._replace(
     sha256='07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3', file='vocab.txt'
 )
+SIGLIP2 = Pretrained(
+    'google/siglip2-base-patch16-224',
+    '75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2',
+    '612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b',
+)
+SIGLIP2_TOKENIZER = SIGLIP2._replace(
+    sha256='61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2',
+    file='tokenizer.model',
+)
 
 
 def download(model: Pretrained, or_else: str = '') -> dict[str, np.ndarray]:
     """The weights by name. `or_else` is a further way to do without them."""
     with needs_extra('train'):
         import safetensors.numpy
-    return safetensors.numpy.load(fetch(model, f'start from another model with --from{or_else}'))
+    path = fetch(model, f'start from another model with --from{or_else}')
+    return safetensors.numpy.load_file(path)
 
 
-def fetch(model: Pretrained, or_else: str) -> bytes:
-    """The file's contents. Once it is in huggingface_hub's cache, no network is needed."""
+def fetch(model: Pretrained, or_else: str) -> Path:
+    """The checked file. Once it is in huggingface_hub's cache, no network is needed."""
     with needs_extra('train'):
         import huggingface_hub
     try:
@@ -59,10 +69,13 @@ def fetch(model: Pretrained, or_else: str) -> bytes:
             f'Cannot get the weights {model.name} from huggingface.co ({error}). Offline, copy '
             f'~/.cache/huggingface from a machine that has them, or {or_else}.'
         ) from error
-    path = Path(found).resolve()
-    if hashlib.sha256(data := path.read_bytes()).hexdigest() != model.sha256:
+    path, checksum = Path(found).resolve(), hashlib.sha256()
+    with path.open('rb') as file:
+        while block := file.read(1 << 24):
+            checksum.update(block)
+    if checksum.hexdigest() != model.sha256:
         raise CompgenError(
             f'The download of {model.name} is damaged: its checksum is wrong. Delete {path}, and '
             'it is downloaded again.'
         )
-    return data
+    return path

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.core.action import Action
-from compgen_ros.core.matching import match
+from compgen_ros.core.errors import CompgenError
+from compgen_ros.core.matching import match, overlap
 from compgen_ros.core.parallel import in_parallel
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.segmenters.replay import find_segments
@@ -17,6 +19,7 @@ from compgen_ros.sources.base import Source, each_usable
 
 _log = logging.getLogger(__name__)
 _SAME_BOUNDARY = 0.3
+_MOST_UNLABELLED = 200
 
 
 @dataclass(frozen=True)
@@ -60,5 +63,21 @@ def collect(
         results = dict(zip(sources, pending, strict=True))
         found = list(each_usable(sources, lambda s: AnnotatedSource(s, *results[s]()), 'labels'))
     if unlabelled := sum(each.unlabelled for each in found):
-        _log.info('Leaving out %d actions that have no label.', unlabelled)
+        _log.info('%d actions have no label.', unlabelled)
     return [each for each in found if each.annotations]
+
+
+def find_unlabelled(
+    sources: Iterable[Source], labelled: Sequence[AnnotatedSource], settings: StreamSettings
+) -> list[AnnotatedSource]:
+    """The first actions that are found where there is no label, as annotations that say nothing."""
+    labels, found, room = {each.source: each.annotations for each in labelled}, [], _MOST_UNLABELLED
+    for source in sources:
+        own = labels.get(source, [])
+        if room and not any(map(source.is_whole, own)):
+            with contextlib.suppress(CompgenError):  # `collect` names what cannot be read
+                segments = find_segments(source, settings, quiet=True)
+                free = [s for s in segments if not any(overlap(s, label) for label in own)][:room]
+                found.append(AnnotatedSource(source, [Action(s.start, s.end) for s in free], 0))
+                room -= len(free)
+    return found

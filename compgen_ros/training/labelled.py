@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from compgen_ros.annotations.registry import open_store
@@ -10,6 +11,7 @@ from compgen_ros.core.action import NOTHING
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.language.vocabulary import Vocabulary
+from compgen_ros.sources.base import Source
 from compgen_ros.sources.registry import open_sources
 from compgen_ros.sources.settings import settings_for
 from compgen_ros.training.completion import fit_completion
@@ -28,6 +30,8 @@ class Labelled:
     stream: StreamSettings
     training: list[AnnotatedSource]
     validation: list[AnnotatedSource]
+    sources: Sequence[Source]
+    """The training recordings, with those that have no label."""
 
     @property
     def sentences(self) -> list[str]:
@@ -68,4 +72,5 @@ class Labelled:
                 longest, stream.detection.max_duration, base.detection.whole_up_to if base else 0
             )
             stream = stream.with_detection(whole_up_to=float(math.ceil(limit)))
-        return cls(stream, training, collect(checks, stream, store, job.jobs) if checks else [])
+        validation = collect(checks, stream, store, job.jobs) if checks else []
+        return cls(stream, training, validation, sources)

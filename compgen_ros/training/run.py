@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.formats.model_folder import CONFIG_FILE
 from compgen_ros.model.config import ModelConfig
+from compgen_ros.sources.base import Source
 from compgen_ros.training.distributed import ProcessGroup
 from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.job import Job
@@ -27,6 +28,8 @@ class TrainingRun:
     training: list[AnnotatedSource]
     validation: list[AnnotatedSource]
     """Empty unless the user has named recordings for it."""
+    sources: Sequence[Source]
+    """The training recordings, with those that have no label."""
     work: Path
     """For what a resumed run should find again. It is removed when the model is complete."""
     cache: Path

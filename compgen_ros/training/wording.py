@@ -75,7 +75,7 @@ def _word_encoder() -> Callable[[str], np.ndarray]:
         return lambda _: unknown
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph, options, providers=['CPUExecutionProvider'])
-    tokens = {token: number for number, token in enumerate(listed.decode().split('\n'))}
+    tokens = {token: number for number, token in enumerate(listed.read_text('utf-8').split('\n'))}
 
     @functools.cache
     def encode(word: str) -> np.ndarray:

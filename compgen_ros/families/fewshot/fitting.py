@@ -35,6 +35,7 @@ from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import fit_logit, squared_distances
 from compgen_ros.families.fewshot.model import FewshotModel
 from compgen_ros.families.fewshot.novelty import Novelty
+from compgen_ros.families.fewshot.pseudo_labels import PseudoLabeller
 from compgen_ros.language.forms import Variable
 from compgen_ros.language.paraphrases import are_free, word_overlaps
 from compgen_ros.language.vocabulary import Vocabulary
@@ -59,11 +60,17 @@ class TrainingSet:
     """The examples, with all that needs no labels, which the folds of a cross-validation share."""
 
     def __init__(
-        self, embedder: Embedder, examples: Sequence[Example], embeddings: Sequence[Embedding]
+        self,
+        embedder: Embedder,
+        examples: Sequence[Example],
+        embeddings: Sequence[Embedding],
+        labeller: PseudoLabeller | None = None,
     ) -> None:
+        """With a `labeller`, the `embeddings` go on with its unlabelled actions."""
         self.embedder, self.examples, self.embeddings = embedder, examples, embeddings
+        self.labeller = labeller
         self.joints = JointSpace.fit(np.array([each.features.joints for each in examples]))
-        rows = [embedding.describe(self.joints) for embedding in embeddings]
+        rows = [embedding.describe(self.joints) for embedding in embeddings[: len(examples)]]
         self.descriptors = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         self.distances = {name: squared_distances(v, v) for name, v in self.descriptors.items()}
         cameras = zip(*(embedding.scenes for embedding in embeddings), strict=True)
@@ -214,7 +221,11 @@ class _HeadFitter:
         """Each example is looked at without what was learned from it, as a new action will be."""
         done = [m for m in mentions if not self.data.examples[m.example].failed] or mentions
         taught = [(m.example, m.word, not m.rank) for m in done]
-        count = len(self.vocabulary.categories[name])
+        count = len(words := self.vocabulary.categories[name])
+        if labeller := self.data.labeller:
+            handled = {m.example: m.word for m in done if not m.rank}
+            counts = np.bincount([m.word for m in done], minlength=count)
+            taught += [(row, word, True) for row, word in labeller.label(words, handled, counts)]
         fitted = [fit_detector(candidates, taught, count) for candidates in self.data.candidates]
         detections = {
             row: [

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import itertools
+import logging
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,7 @@ from compgen_ros.families.fewshot.export import export_encoder
 from compgen_ros.families.fewshot.features import ActionFeatures, Example
 from compgen_ros.families.fewshot.fitting import TrainingSet
 from compgen_ros.families.fewshot.model import FewshotModel
+from compgen_ros.families.fewshot.pseudo_labels import PseudoLabeller, wanted
 from compgen_ros.families.fewshot.settings import FewshotSettings
 from compgen_ros.families.fewshot.validation import Scores, assign_folds, calibrate, try_fold
 from compgen_ros.language.induction import induce
@@ -34,16 +37,22 @@ from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.downloads import DINOV2, download
 from compgen_ros.model.folder import count_sentences, writing
 from compgen_ros.model.view import View
-from compgen_ros.sources.base import Source
+from compgen_ros.segmenters.replay import frames_of
+from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.cache import Clip, ClipCache
+from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.taught import taught_actions
 from compgen_ros.training.wording import work_out
 
+_log = logging.getLogger(__name__)
+_Cached = tuple[Source, Clip]
 _FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
 _SAMPLE = 60
 """Actions, at most, from which the embedder is fitted."""
 _MOST_EMBEDDINGS = 600
+_FEWEST_UNLABELLED, _MOST_CHECKED = 10, 30
+"""Actions that make pseudo-labels worth the time, and labelled ones that check them."""
 _NEXT_ACTION = 5.0
 """An action that starts within this many seconds of another's end follows it directly."""
 
@@ -95,8 +104,12 @@ class FewshotLearner(Learner):
         vocabulary: Vocabulary | None = None,
         folds: int = 3,
         progress: bool = False,
+        unlabelled: Callable[[], Sequence[AnnotatedSource]] = list,
     ) -> Proportion:
-        """Without a `vocabulary`, it is worked out from the sentences."""
+        """Without a `vocabulary`, it is worked out from the sentences.
+
+        The `unlabelled` actions are looked for only if some words are rare.
+        """
         taught = [(s, clip) for s, label in labels if (clip := self.cache.get(s, label))]
         examples = self._gather(taught)
         sentences = [example.sentence for example in examples if example.sentence != NOTHING]
@@ -115,12 +128,15 @@ class FewshotLearner(Learner):
             fixed = vocabulary or any(form.paraphrases for form in whole.forms)
             return whole if fixed else induce(sentences, old)
 
-        embedder = self._embedder([example.features for example in examples])
-        embeddings = [
-            self._embed(embedder, example.features)
-            for example in tqdm(examples, 'comparing', unit='action', disable=not progress)
-        ]
-        data = TrainingSet(embedder, meant, embeddings)
+        others = self._unlabelled(unlabelled) if wanted(whole, sentences) else []
+        actions = [e.features for e in examples] + [self._features(clip) for _, clip in others]
+        embedder = self._embedder(actions)
+        bar = tqdm(actions, 'comparing', unit='action', disable=not progress)
+        embeddings = [self._embed(embedder, features) for features in bar]
+        labeller = None
+        if len(others) >= _FEWEST_UNLABELLED:
+            labeller = self._labeller(taught[:_MOST_CHECKED] + others, embeddings, len(examples))
+        data = TrainingSet(embedder, meant, embeddings, labeller)
         assigned = assign_folds(meant, whole, max(folds, 1), self._seed)
         rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
         trials = [trial for fold in rounds for trial in try_fold(data, assigned, fold, forms)]
@@ -157,6 +173,30 @@ class FewshotLearner(Learner):
         with writing(folder, config, summary, whole) as staging:
             shutil.copyfile(self.cache.folder / ENCODER_FILE, staging / ENCODER_FILE)
             storage.save(staging, self._model, self.examples)
+
+    def _unlabelled(self, find: Callable[[], Sequence[AnnotatedSource]]) -> list[_Cached]:
+        spans = {each.source: each.annotations for each in find()}
+        list(each_usable([*spans], lambda s: list(self.encode(s, spans[s])), 'encoding others'))
+        return [(s, clip) for s in spans for a in spans[s] if (clip := self.cache.get(s, a))]
+
+    def _labeller(
+        self, clips: Sequence[_Cached], embeddings: Sequence[Embedding], first: int
+    ) -> PseudoLabeller | None:
+        _log.info('Some words have few examples. Looking for more in the unlabelled actions.')
+        try:
+            labeller = PseudoLabeller(self.cache.folder, first)
+        except CompgenError as error:
+            _log.warning('warning: going on with the labelled actions alone. %s', error)
+            return None
+        rows = {each.features.digest(): row for row, each in enumerate(embeddings)}
+        bar = tqdm(clips, 'naming things', unit='action')
+        for source, group in itertools.groupby(bar, lambda pair: pair[0]):
+            own = [clip for _, clip in group]
+            shown = frames_of(source, self.config.stream, [clip.label for clip in own])
+            for clip, frames in zip(own, shown, strict=False):
+                row = rows[self._features(clip).digest()]
+                labeller.add(row, embeddings[row].scenes[0], frames)
+        return labeller
 
     def _extract(self, frames: Iterable[Frame]) -> dict[str, np.ndarray]:
         collector = Collector(self._encoder, self._settings, self.config.stream)

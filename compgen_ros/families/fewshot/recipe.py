@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.families.fewshot.learner import FewshotLearner
 from compgen_ros.families.fewshot.validation import Scores
 from compgen_ros.sources.base import Source
-from compgen_ros.training.examples import AnnotatedSource
+from compgen_ros.training.examples import AnnotatedSource, find_unlabelled
 from compgen_ros.training.run import TrainingRun
 
 _log = logging.getLogger(__name__)
@@ -35,7 +36,9 @@ def train(run: TrainingRun) -> None:
     _log.info('Loading the encoder.')
     learner = FewshotLearner(run.config, cache, job.start_from, threads, job.seed)
     learner.cache.clips(run.training + run.validation, 'encoding')
-    learner.fit(labels, run.config.vocabulary if job.vocabulary else None, FOLDS, progress=True)
+    given = run.config.vocabulary if job.vocabulary else None
+    others = functools.partial(find_unlabelled, run.sources, run.training, run.config.stream)
+    learner.fit(labels, given, FOLDS, progress=True, unlabelled=others)
     record, summary = job.record(), f'In {FOLDS}-fold cross-validation:\n{learner.scores}'
     if checks:
         meaning = learner.config.vocabulary.meaning
