@@ -14,6 +14,9 @@ Distances = Mapping[str, np.ndarray]
 """For each descriptor, the squared distances from some actions to all examples."""
 CUE_SPREAD = 1.5
 """The standard deviation of the prior on a cue's weight."""
+_SHARED_TRUST = 20, 1
+"""The mean and deviation of the prior on the experts' weight where evidence is shared. It is firm,
+since leaving out a class's only example makes any expert seem to vote against it."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,9 @@ def fit_choice(
     indicators = np.eye(allowed.shape[1])[chosen]
     experts, counts, columns = _consult(distances, rows, indicators, similarities)
     values, prior = cues or (np.zeros((*allowed.shape, 0)), np.zeros(0))
-    trust = [(2 if cues else 4) / len(experts)] * len(experts)
-    centre = np.array([*trust, 0, *prior])
-    spread = np.array([*[5] * len(experts), 0.5, *[CUE_SPREAD] * len(prior)])
+    trust, doubt = (2 if cues else 4, 5) if similarities is None else _SHARED_TRUST
+    centre = np.array([*[trust / len(experts)] * len(experts), 0, *prior])
+    spread = np.array([*[doubt] * len(experts), 0.5, *[CUE_SPREAD] * len(prior)])
     weights = fit_logit(np.concatenate([columns, values], -1), allowed, chosen, centre, spread)
     return Choice(experts, counts, weights)
 
@@ -86,6 +89,8 @@ def _consult(
         {name: each for name, each in distances.items() if name.startswith(origin)}
         for origin in ('camera', 'joints')
     ]
-    counts, targets = targets.sum(0), targets if shared is None else targets @ shared
+    counts = targets.sum(0)
+    if shared is not None:  # centred, or an alternative that is a little like all would win
+        targets = (targets - targets.mean(0)) @ shared
     experts, votes = zip(*(GaussianProcess.fit(g, rows, targets) for g in groups if g), strict=True)
     return experts, counts, np.stack([*votes, np.broadcast_to(np.log1p(counts), targets.shape)], -1)

@@ -13,6 +13,9 @@ import numpy as np
 _STEPS = 12
 _RELEVANCE, _NOISE = 0.3, 0.03
 """The medians of the priors: of all descriptors' relevance together, and of the noise."""
+_SHARED_RELEVANCE, _SHARED_NOISE = 0.7, 0.2
+"""Fixed for classes that share evidence. Most have one example, and the marginal likelihood would
+have no example be like any other."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -99,9 +102,11 @@ class GaussianProcess:
         scales[scales < 1e-9] = np.inf
         stack /= scales[:, None, None]
         few = np.linspace(0, len(examples) - 1, min(len(examples), 200)).astype(int)
-        weights, noise = _maximise_evidence(
-            stack[:, few][:, :, few], targets[few][:, targets.any(0)]
-        )
+        if targets.min() < 0:  # not indicators, but centred similarities
+            weights, noise = np.full(len(stack), _SHARED_RELEVANCE / len(stack)), _SHARED_NOISE
+        else:
+            used = targets[few][:, targets.any(0)]
+            weights, noise = _maximise_evidence(stack[:, few][:, :, few], used)
         inverse = _inverse(np.exp(-np.tensordot(weights, stack, 1)), noise)
         coefficients = inverse @ targets
         relevance = dict(zip(distances, map(float, weights / scales), strict=True))
