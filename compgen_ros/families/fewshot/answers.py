@@ -19,6 +19,10 @@ _WORTH = 3
 _NEW_START = "The scene, the arm's posture or what was handled is unlike anything taught."
 _NEW_ACTION = 'What changed is unlike anything taught.'
 _NEW_THING = 'What was moved is not clearly one of the things that were taught.'
+_TOO_MANY = (
+    'The model has too few examples of each of its many sentences to judge by one. Join them into '
+    'fewer groups in the vocabulary file.'
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Answer:
     familiar: float
     """The probabilities that its start, and that all of it, are of a kind that was taught."""
     grid: tuple[int, int]
+    too_many_sentences: bool = False
+    """Whether the model can hardly tell its sentences apart, and so cannot judge by one."""
 
     @property
     def unknown(self) -> str:
@@ -94,6 +100,8 @@ class Answer:
             said = said.replace(outcome=SUCCEEDED if completed >= 0.5 else FAILED)
             confidence = failure if said.failed else success
             reason = self._objection(completed >= 0.5, known)
+        if told and self.too_many_sentences:
+            reason = _TOO_MANY
         said = said.replace(confidence=confidence, success_probability=success)
         return said.replace(outcome=UNKNOWN, reason=reason) if reason else said
 

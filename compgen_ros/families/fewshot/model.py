@@ -14,6 +14,7 @@ from compgen_ros.families.fewshot.head import Head
 from compgen_ros.families.fewshot.joints import JointSpace
 from compgen_ros.families.fewshot.linear import squared_distances
 from compgen_ros.families.fewshot.novelty import Novelty
+from compgen_ros.language.paraphrases import are_free
 from compgen_ros.language.vocabulary import Vocabulary
 
 _OTHER_POSTURE = 4
@@ -52,7 +53,9 @@ class FewshotModel:
         start, whole = self.novelty.familiarity(embedding, allowance)
         if other_posture and head.goals:  # the arm may hide the goal, so no failure is certain
             start = 0.0
-        return Answer(guess, instruction, told, start, whole, embedding.scenes[0].grid)
+        uses = head.forms.counts[head.forms.counts > 0]
+        lost = self.calibration.errors > 0.5 and are_free(uses.tolist())
+        return Answer(guess, instruction, told, start, whole, embedding.scenes[0].grid, lost)
 
     def _adapted(self, distances: Distances) -> tuple[Head, dict[str, np.ndarray]]:
         """For a new posture, which has moved an action away from all examples at once.
