@@ -103,11 +103,23 @@ class Bench:
             if mixed:
                 scores = [said.success_probability for said in answers]
                 self._areas[prefix].append(roc_auc_score(succeeded, scores))
+        if self._options.all_words:
+            self._score_new_words(labels, name)
         for figure, flags in self._baselines(labels, failures):
             self._flags[f'{name}, baseline: {figure}'] += list(flags)
         if mixed:
             area = roc_auc_score(succeeded, _lengths(labels))
             self._areas[f'{name}, baseline: length alone'].append(area)
+
+    def _score_new_words(self, labels: Labels, name: str) -> None:
+        def words(sentence: str) -> set[str]:
+            return set((self._vocabulary.find(sentence) or (0, ()))[1])
+
+        seen = set().union(*(words(label.description) for _, label in self.taught))
+        for source, label in labels:
+            for word in words(label.description) - seen:
+                named = word in words(self.caption(source, label).guess)
+                self.count(f'{name}: words that no label has, named', named)
 
     def report(self) -> None:
         """Print the figures, and start new ones."""
