@@ -129,6 +129,21 @@ def test_format_2_of_a_model_says_the_same_and_is_written_back_whole(tmp_path):
     assert (tmp_path / 'model.yaml').read_text() == (sample / 'model.yaml').read_text()
 
 
+@pytest.mark.filterwarnings('ignore:Python 3.14 will:DeprecationWarning')
+def test_format_2_of_a_fewshot_model_says_what_it_said(tmp_path):
+    """The sample takes its encoder from the release before."""
+    for release in '0.2', '0.3':
+        shutil.unpack_archive(SECOND.with_name(release) / 'fewshot.tar.xz', tmp_path)
+    model = Model(tmp_path / 'model')
+    captions = caption_bag(SECOND.with_name('0.1') / 'bag', model, withhold_below=0)
+    said = [[c.outcome, c.confidence, c.success_probability] for c in captions]
+    expected = [each[1:] for each in json.loads((tmp_path / 'captions.json').read_text())]
+    assert said == [pytest.approx(each, abs=0.05) for each in expected]  # 8-bit sums vary by CPU
+    examples = storage.load_examples(model.folder)
+    assert len(examples) == json.loads((model.folder / 'training.json').read_text())['examples']
+    assert len(examples[-1].features.cameras[0].early) == 1
+
+
 def test_a_failure_in_a_bag(cli, tmp_path):
     cli('inspect', SECOND / 'failure', '--labels-out', tmp_path / 'labels.csv')
     with (tmp_path / 'labels.csv').open(encoding='utf-8-sig') as file:
