@@ -6,6 +6,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -73,9 +74,12 @@ class TrainingSet:
         rows = [embedding.describe(self.joints) for embedding in embeddings[: len(examples)]]
         self.descriptors = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         self.distances = {name: squared_distances(v, v) for name, v in self.descriptors.items()}
-        cameras = zip(*(embedding.scenes for embedding in embeddings), strict=True)
-        self.candidates = [Candidates(scenes) for scenes in cameras]
         self.goals = GoalFitter(embeddings, [example.failed for example in examples])
+
+    @cached_property
+    def candidates(self) -> list[Candidates]:
+        """For each camera. They take long, and sentences without variables need none."""
+        return list(map(Candidates, zip(*(each.scenes for each in self.embeddings), strict=True)))
 
     def fit(
         self, rows: np.ndarray, vocabulary: Vocabulary, calibration: Calibration
