@@ -33,10 +33,13 @@ def test_captioning_ahead_of_time_changes_nothing_and_leaves_no_work(short_bag, 
     model, [recording] = api.Model(), open_sources([short_bag])
     events = list(replay(recording, model.config.stream))
     expected = list(Pipeline(model, Notices()).captions(events))
-    encoded, encode = [], model.predictor.encode
-    monkeypatch.setattr(
-        model.predictor, 'encode', lambda images: encoded.extend(images) or encode(images)
-    )
+    encoded, run = [], model.predictor.runtime.run
+
+    def counted(graph, *inputs):
+        encoded.extend(inputs[0] if graph == 'encode' else ())
+        return run(graph, *inputs)
+
+    monkeypatch.setattr(model.predictor.runtime, 'run', counted)
     assert list(Pipeline(model, Notices()).captions(events)) == expected
     assert len(encoded) == sum(min(model.config.network['frames'], c.frames) for c in expected)
 

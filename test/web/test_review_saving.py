@@ -199,6 +199,7 @@ def test_a_spreadsheet_and_every_edit_keep_labels_and_own_columns(start):
     review.told('row 4: it starts before row 3 ends')
     review.told('row 5: it lies outside')
     page.get_by_role('button', name='Put back 2 rows').click()
+    expect(page.locator('#rows')).to_contain_text('later')
     assert review.saved('sentence', 'who')[:3] == ['right | Ann', 'later | Bo', 'new | Cy']
     review.open(3)
     write(page, 'newer')

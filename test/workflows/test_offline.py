@@ -36,7 +36,7 @@ def test_the_shipped_model_is_small_and_never_saw_the_held_out_sentences():
     assert sum(file.stat().st_size for file in folder.iterdir()) < 30e6
 
 
-def test_caption_and_eval_agree_and_need_neither_ros_nor_torch(bag, cli):
+def test_caption_and_eval_agree_and_need_neither_ros_nor_torch(bag, cli, tmp_path):
     block = "import sys; sys.modules.update(dict.fromkeys(['rclpy', 'torch', 'mujoco']))"
     program = f'{block}; from compgen_ros.cli.main import main; sys.exit(main())'
     out = subprocess.check_output([sys.executable, '-c', program, 'caption', bag, '--json'])
@@ -47,7 +47,9 @@ def test_caption_and_eval_agree_and_need_neither_ros_nor_torch(bag, cli):
     assert (score['episodes'], score['missed'], score['spurious']) == (12, 0, 0)
     assert score['sentence_accuracy'] == right / 12 > 0.9
     refused = subprocess.run(
-        [sys.executable, '-c', program, 'train', bag, '--out', 'x'], capture_output=True, text=True
+        [sys.executable, '-c', program, 'train', bag, '--out', tmp_path / 'x'],
+        capture_output=True,
+        text=True,
     )
     assert refused.returncode == 2
     assert f"{sys.executable} -m pip install '.[train]'" in refused.stderr
