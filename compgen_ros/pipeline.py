@@ -192,7 +192,8 @@ def conclude(
         outcome, reason = UNKNOWN, fault
         confidence, success = _DOUBT * confidence, _DOUBT * success
     elif outcome == SUCCEEDED and success < withhold_below:
-        outcome, reason = UNKNOWN, _doubt('the action was completed', success, withhold_below)
+        claim = f'"{instruction or said.description}" was done'
+        outcome, reason = UNKNOWN, _doubt(claim, success, withhold_below)
     elif outcome != UNKNOWN and confidence < withhold_below:
         outcome, reason = UNKNOWN, _doubt(f'"{said.text}" is right', confidence, withhold_below)
     return said.replace(

@@ -23,7 +23,7 @@ CUP = 'picked up red cup'
     [
         ('succeeded', 0.5, 0.5, {}, 'succeeded', ''),
         ('succeeded', 0.02, 0.9, {}, 'unknown', f'"{CUP}" is right is 0.02'),
-        ('succeeded', 0.9, 0.3, {}, 'unknown', 'was completed is 0.30'),
+        ('succeeded', 0.9, 0.3, {}, 'unknown', 'was done is 0.30'),
         ('failed', 0.6, 0.1, {}, 'failed', ''),
         ('failed', 0.3, 0.1, {}, 'unknown', 'below withhold_below'),
         ('succeeded', 1, 1, {'aborted': True}, 'failed', 'aborted'),
