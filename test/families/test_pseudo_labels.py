@@ -25,12 +25,13 @@ def moved(things):
 
 @pytest.fixture(scope='module')
 def lesson(tmp_path_factory):
-    return record(tmp_path_factory.mktemp('pseudo') / 'bag', moved(LABELLED + UNLABELLED), 21)
+    return record(tmp_path_factory.mktemp('pseudo') / 'bag', moved(UNLABELLED + LABELLED), 21)
 
 
 def train(cli, lesson, folder, names):
     bag, labels = lesson
-    text = '\n'.join(labels.read_text().splitlines()[: 1 + len(LABELLED)])
+    head, *rows = labels.read_text().splitlines()
+    text = '\n'.join([head, *rows[len(UNLABELLED) :]])
     for thing, name in names.items():
         text = text.replace(f'the {thing},', f'the {name},')
     (folder / 'labels.csv').write_text(text)

@@ -182,7 +182,10 @@ class FewshotLearner(Learner):
     def _labeller(
         self, clips: Sequence[_Cached], embeddings: Sequence[Embedding], first: int
     ) -> PseudoLabeller | None:
-        _log.info('Some words have few examples. Looking for more in the unlabelled actions.')
+        _log.info(
+            'Some words have few examples, so the unlabelled actions are searched for more. The '
+            'first time, that downloads a model of 1.5 GB.'
+        )
         try:
             labeller = PseudoLabeller(self.cache.folder, first)
         except CompgenError as error:
@@ -191,7 +194,7 @@ class FewshotLearner(Learner):
         rows = {each.features.digest(): row for row, each in enumerate(embeddings)}
         bar = tqdm(clips, 'naming things', unit='action')
         for source, group in itertools.groupby(bar, lambda pair: pair[0]):
-            own = [clip for _, clip in group]
+            own = sorted((clip for _, clip in group), key=lambda clip: clip.label.start)
             shown = frames_of(source, self.config.stream, [clip.label for clip in own])
             for clip, frames in zip(own, shown, strict=False):
                 row = rows[self._features(clip).digest()]
