@@ -7,13 +7,14 @@ are written in one way and the synonyms among their nouns are replaced.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+
+from compgen_ros.language.gist import gist
 
 WordEncoder = Callable[[Sequence[str]], np.ndarray]
 """Gives a unit vector for each word, and zeros for one that it does not know."""
@@ -25,37 +26,6 @@ _FEW = 16
 _RARE = 0.02
 """A word in a smaller share of the sentences does not count towards their overlap."""
 
-_VERB = r'(?:^|(?<=\band ))'
-_THING = r'(the (?:(?!\band\b).)+?)'
-_REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r'^please |,? please$', ''),
-        (r',? (?:and )?then |, and ', ' and '),
-        (r'(?<!\bthe )\ban? (?=\w\w)(?!(?:and|to|in|on|from)\b)', 'the '),
-        (r'\b(for|back|up|down|to)wards\b', r'\1ward'),
-        (r'\bgray\b', 'grey'),
-        (r'(?<!\bthe )\b(?:inside of|inside|into)\b', 'in'),
-        (r'\b(?:on top of|onto|upon)\b', 'on'),
-        (r'\b(?:underneath|beneath)\b', 'under'),
-        (r'\bbeside\b', 'next to'),
-        (rf'{_VERB}placed? ', 'put '),
-        (rf'{_VERB}shut (?=the )(?!.*\b(?:off|down)\b)', 'close '),
-        (rf'{_VERB}switch (on|off) ', r'turn \1 '),
-        (rf'{_VERB}(?:turn|switch) {_THING} (on|off)$', r'turn \2 \1'),
-        (rf'{_VERB}pick {_THING} up\b', r'pick up \1'),
-        (
-            rf'{_VERB}(?:pick up|pick|take|remove) {_THING} (?:from|out of) (?=the )',
-            r'take \1 from ',
-        ),
-        (r'\band put (?:it|them) ', 'and put '),
-        (
-            r'^(?:pick up|pick|take|grab) (the (?:(?!\b(?:and|from|out|off|in|on)\b).)+?) '
-            r'and put (?=(?:in|on) )',
-            r'put \1 ',
-        ),
-    )
-]
 _NOUN = re.compile(
     r'(\bthe (?:[a-z-]+ )*?)([a-z]+)(?=,|$| (?:and|at|by|down|for|from|in|near|next|of|off|on|out|'
     r'over|to|toward|under|up|with)\b)'
@@ -69,14 +39,6 @@ _CONTRASTING = re.compile(
     r'entrance|entry|exit|interior|exterior|floor|ceiling|horizontal|vertical|positive|negative'
 )
 """Colours, numbers and opposites, which an encoder finds very alike."""
-
-
-@functools.lru_cache(maxsize=10_000)
-def gist(sentence: str) -> str:
-    """A normalised sentence, with its function words in one way. Without "the", it is unchanged."""
-    for pattern, replacement in _REWRITES if 'the' in sentence.split() else ():
-        sentence = pattern.sub(replacement, sentence)
-    return sentence
 
 
 def are_free(uses: Collection[int]) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.language.forms import FULL_STOPS, Form, Variable
-from compgen_ros.language.paraphrases import gist
+from compgen_ros.language.gist import gist
 
 MOTION, APPEARANCE = 'motion', 'appearance'
 MAX_SENTENCE = 500
