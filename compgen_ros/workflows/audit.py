@@ -15,7 +15,7 @@ from compgen_ros.evaluation.pages import report_page, write_page
 from compgen_ros.families.base import Learner
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.families.train import prepare
-from compgen_ros.language.paraphrases import gist
+from compgen_ros.language.gist import gist
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.job import Job
 from compgen_ros.workflows.caption import json_line
