@@ -73,7 +73,7 @@ class Bench:
         unlabelled = [AnnotatedSource(source, own, 0) for source, own in spans.items()]
         given = self._vocabulary if self._options.all_words else None
         folds = 0 if self._options.uncalibrated else FOLDS
-        self.learner.fit(labels, given, folds, unlabelled=lambda: unlabelled)
+        self.learner.fit(labels, vocabulary=given, folds=folds, unlabelled=lambda: unlabelled)
 
     def caption(self, source: Source, label: Action, instruction: str = '') -> Action:
         """What would be published."""

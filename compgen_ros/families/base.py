@@ -59,6 +59,10 @@ class Captioner(ABC):
         instruction. The pipeline decides whether that is enough.
         """
 
+    def attempt(self) -> str:
+        """What is being attempted, once it is sure, if its predictor `gives_partials`."""
+        return ''
+
     def regions(self) -> dict[int, Box]:
         """Where it looks in each frame that counts so far, by the frame's number from 0."""
         return {}
@@ -69,6 +73,8 @@ class Predictor(ABC):
 
     looks_by_joints = False
     """Whether its captioners' regions follow from the joints alone, and so show a mirrored view."""
+    gives_partials = False
+    """Whether it was trained to tell what is being attempted from the beginning of a segment."""
 
     @abstractmethod
     def captioner(self) -> Captioner:
@@ -98,8 +104,17 @@ class Learner(ABC):
         """Put spans that do not overlap into the cache, and yield each when it is done."""
 
     @abstractmethod
-    def fit(self, labels: Iterable[tuple[Source, Action]]) -> Proportion:
-        """Learn from the labels that are encoded, and score its guesses in cross-validation."""
+    def fit(
+        self, labels: Iterable[tuple[Source, Action]], between: Callable[[], None] = lambda: None
+    ) -> Proportion:
+        """Learn from the labels that are encoded, and score its guesses in cross-validation.
+
+        It calls `between` every few seconds. If that raises an error, the last fit still holds.
+        """
+
+    @abstractmethod
+    def update(self, labels: Iterable[tuple[Source, Action]]) -> None:
+        """A quicker `fit` after a first one, whose calibration and score it keeps."""
 
     @abstractmethod
     def predict(

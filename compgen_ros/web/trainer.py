@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
 import time
@@ -15,6 +16,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.proportions import Proportion
 from compgen_ros.families.base import Learner
 from compgen_ros.language.spelling import near_duplicates
+from compgen_ros.sources.base import Source
 from compgen_ros.web.background import Mailbox
 from compgen_ros.web.model_folder import ModelFolder
 from compgen_ros.web.project import Place, Project, Snapshot, Times
@@ -55,9 +57,13 @@ class Status:
     """Whether every action has its proposal too."""
 
 
+class _OvertakenError(Exception):
+    """The labels have changed again, which is more urgent than the work in hand."""
+
+
 def train(mailbox: Mailbox, project: Project) -> None:
     """Work until the server ends, always on the latest snapshot."""
-    trainer = Trainer(project, mailbox.send)
+    trainer = Trainer(project, mailbox.send, lambda: mailbox.latest)
     while True:
         mailbox.wait()
         while trainer.step(mailbox.latest):
@@ -67,8 +73,15 @@ def train(mailbox: Mailbox, project: Project) -> None:
 class Trainer:
     """It sends a `Status`, or by recordings' numbers all their proposals. No failure is final."""
 
-    def __init__(self, project: Project, send: Callable[[object], None]) -> None:
-        self._project, self._send = project, send
+    def __init__(
+        self,
+        project: Project,
+        send: Callable[[object], None],
+        latest: Callable[[], Snapshot | None] = lambda: None,
+    ) -> None:
+        self._project, self._send, self._latest = project, send, latest
+        self._validated = True
+        self._unchanged: Snapshot | None = None
         self._status = Status(given=project.model.resolve().name if project.model else '')
         self._given = GivenModel(project) if project.model else None
         self._learned: LearnedModel | None = None
@@ -84,15 +97,19 @@ class Trainer:
 
     def step(self, snapshot: Snapshot) -> bool:
         """Do the most urgent piece of work. Return False if there is none."""
-        said = [
-            (place, label.description, label.outcome) for place, label in snapshot.labels.items()
-        ]
+        said = _said(snapshot)
         to_save = snapshot.changes, snapshot.saves, snapshot.detection
         if snapshot.audits > self._audits:
             self._audits, self._auditing = snapshot.audits, self._audit(snapshot.labels)
         if said != self._taught:
-            self._taught, self._saved = said, None
-            self._learn(snapshot)
+            self._taught, self._saved, self._unchanged = said, None, snapshot
+            self._validated = not self._update(snapshot)
+            if self._validated:
+                self._learn(snapshot)
+        elif not self._validated:
+            with contextlib.suppress(_OvertakenError):
+                self._learn(snapshot, self._check_labels)
+                self._validated = True
         elif to_save != self._saved:
             self._saved = to_save
             self._save(snapshot)
@@ -117,11 +134,34 @@ class Trainer:
             else f'Label {_FEWEST} or more actions, and a model proposes the rest.'
         )
 
-    def _learn(self, snapshot: Snapshot) -> None:
+    def _check_labels(self) -> None:
+        if (latest := self._latest()) and latest is not self._unchanged:
+            if _said(latest) != self._taught:
+                raise _OvertakenError
+            self._unchanged = latest
+
+    def _update(self, snapshot: Snapshot) -> bool:
+        """Propose anew before the cross-validation, if the learned model is proposing already."""
+        if not (self._learned and self._proposer is self._learned):
+            return False
+        try:
+            self._learned.learner.update(labels := self._examples(self._learned, snapshot.labels))
+        except (CompgenError, OSError):  # `_learn` says why
+            return False
+        self._propose_anew(snapshot)
+        self._report(taught=len(labels))
+        return True
+
+    def _propose_anew(self, snapshot: Snapshot, between: Callable[[], None] = lambda: None) -> None:
+        self._proposals, self._unsent = {}, True
+        self._collect(snapshot, between)
+        self._flush(snapshot)
+
+    def _learn(self, snapshot: Snapshot, between: Callable[[], None] = lambda: None) -> None:
         labels, problem = snapshot.labels, ''
         sentences = [each.description for each in labels.values() if each.description != NOTHING]
         try:
-            ours = self._fit(labels) if sentences else None
+            ours = self._fit(labels, between) if sentences else None
         except (CompgenError, OSError) as error:
             ours, problem = None, f'{error} Labelling still works.'
         learner = self._learned.learner if self._learned and ours else None
@@ -131,9 +171,7 @@ class Trainer:
         given = not ours or bool(theirs and theirs.hits and theirs.value >= ours.value)
         if (proposer := self._given if given else self._learned) is not self._proposer:
             self._proposer, self._pass = proposer, (-1, set(), iter(()))
-        self._proposals, self._unsent = {}, True
-        self._collect(snapshot)
-        self._flush(snapshot)
+        self._propose_anew(snapshot, between)
         self._report(
             problem=problem,
             taught=min(len(labels), learner.most_examples) if learner else 0,
@@ -144,16 +182,23 @@ class Trainer:
             spellings=near_duplicates(sentences)[:20],
         )
 
-    def _fit(self, labels: Mapping[Place, Action]) -> Proportion | None:
+    def _fit(
+        self, labels: Mapping[Place, Action], between: Callable[[], None]
+    ) -> Proportion | None:
         if not self._learned:
             self._report(doing='Loading the encoder. The first time, it is downloaded…')
             self._learned = LearnedModel(self._project)
-        learner = self._learned.learner
-        self._read(self._learned, labels := _balanced(labels, learner.most_examples))
-        if len(labels) < _FEWEST and not learner.continues:
+        learner, examples = self._learned.learner, self._examples(self._learned, labels)
+        if len(examples) < _FEWEST and not learner.continues:
             return None
+        return learner.fit(examples, between)
+
+    def _examples(
+        self, model: LearnedModel, labels: Mapping[Place, Action]
+    ) -> list[tuple[Source, Action]]:
+        self._read(model, labels := _balanced(labels, model.learner.most_examples))
         self._report(doing=f'Learning from {len(labels)} labels…')
-        return learner.fit((self._project.sources[n], label) for (n, *_), label in labels.items())
+        return [(self._project.sources[n], label) for (n, *_), label in labels.items()]
 
     def _score(self, model: GivenModel, labels: Mapping[Place, Action]) -> Proportion:
         self._read(model, labels)
@@ -173,8 +218,7 @@ class Trainer:
         doubts, numbers = [], {source: n for n, source in enumerate(self._project.sources)}
         try:
             model = LearnedModel(dataclasses.replace(self._project, model=None))
-            self._read(model, labels := _balanced(labels, model.learner.most_examples))
-            pairs = [(self._project.sources[n], label) for (n, *_), label in labels.items()]
+            pairs = self._examples(model, labels)
             for source, label, said, doubt in cross_validate(model.learner, pairs):
                 self._report(doing=doing)
                 if doubt > _DOUBTFUL:
@@ -190,7 +234,9 @@ class Trainer:
                 doubts=doubts,
             )
 
-    def _collect(self, snapshot: Snapshot) -> dict[int, set[Times]]:
+    def _collect(
+        self, snapshot: Snapshot, between: Callable[[], None] = lambda: None
+    ) -> dict[int, set[Times]]:
         """Propose for the actions that need no more reading, and give the others."""
         waiting = defaultdict(set)
         for number, spans in snapshot.unlabelled.items():
@@ -198,6 +244,7 @@ class Trainer:
                 if self._proposer and not self._proposer.knows(number, span):
                     waiting[number].add(span)
                 elif self._proposer and (number, span) not in self._proposals:
+                    between()
                     self._proposals[number, span] = self._proposer.propose(number, span)
                     self._unsent = True
         return waiting
@@ -229,6 +276,10 @@ class Trainer:
         except (CompgenError, OSError) as error:
             unsaved = f'The model is not saved, which is tried again at the next change. {error}'
         self._report(unsaved=unsaved, command=self._folder.command(), changes=snapshot.changes)
+
+
+def _said(snapshot: Snapshot) -> list[tuple[Place, str, str]]:
+    return [(place, label.description, label.outcome) for place, label in snapshot.labels.items()]
 
 
 def _advance(work: Iterator[None]) -> bool:

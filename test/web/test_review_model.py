@@ -102,6 +102,28 @@ def test_the_same_labels_give_the_same_proposals_after_a_restart(start):
     assert running.proposals == restarted.proposals != []
 
 
+def test_proposals_come_before_the_cross_validation_which_yields_to_a_newer_label(days, out):
+    folder, sent, rest = days[0], [], {0: [place[1:] for place in labels(7)]}
+    project = Project(Job((), out), days[1][:1], folder / 'labels.csv', cache=folder)
+    latest = Snapshot(labels(0, 1, 2), rest)
+    trainer = Trainer(project, sent.append, lambda: latest)
+
+    def state():
+        status = [each for each in sent if isinstance(each, Status)][-1]
+        return status.taught, status.score['total']
+
+    while trainer.step(latest):
+        pass
+    trainer.step(latest := Snapshot(labels(0, 1, 2, 3), rest))
+    assert state() == (4, 3)
+    overtaken, latest = latest, Snapshot(labels(0, 1, 2, 3, 4), rest)
+    trainer.step(overtaken)
+    assert state() == (4, 3)
+    while trainer.step(latest):
+        pass
+    assert state() == (5, 5)
+
+
 def test_learning_goes_on_after_a_failed_save(start, out):
     work = start()
     out.touch()

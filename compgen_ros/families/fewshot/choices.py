@@ -92,5 +92,6 @@ def _consult(
     counts = targets.sum(0)
     if shared is not None:  # centred, or an alternative that is a little like all would win
         targets = (targets - targets.mean(0)) @ shared
-    experts, votes = zip(*(GaussianProcess.fit(g, rows, targets) for g in groups if g), strict=True)
+    fits = (GaussianProcess.fit(g, rows, targets, shared is not None) for g in groups if g)
+    experts, votes = zip(*fits, strict=True)
     return experts, counts, np.stack([*votes, np.broadcast_to(np.log1p(counts), targets.shape)], -1)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-import itertools
-import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -22,13 +21,14 @@ from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.spans import Span
 from compgen_ros.families.base import Learner, Look
 from compgen_ros.families.fewshot import storage
+from compgen_ros.families.fewshot.answers import Calibration
 from compgen_ros.families.fewshot.embedding import Embedder, Embedding
 from compgen_ros.families.fewshot.encoder import ENCODER_FILE, Collector, Encoder
 from compgen_ros.families.fewshot.export import export_encoder
 from compgen_ros.families.fewshot.features import ActionFeatures, Example
 from compgen_ros.families.fewshot.fitting import TrainingSet
 from compgen_ros.families.fewshot.model import FewshotModel
-from compgen_ros.families.fewshot.pseudo_labels import PseudoLabeller, wanted
+from compgen_ros.families.fewshot.pseudo_labels import name_things, wanted
 from compgen_ros.families.fewshot.settings import FewshotSettings
 from compgen_ros.families.fewshot.validation import Scores, assign_folds, calibrate, try_fold
 from compgen_ros.language.induction import induce
@@ -37,14 +37,12 @@ from compgen_ros.model.config import ModelConfig
 from compgen_ros.model.downloads import DINOV2, download
 from compgen_ros.model.folder import count_sentences, writing
 from compgen_ros.model.view import View
-from compgen_ros.segmenters.replay import frames_of
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.cache import Clip, ClipCache
 from compgen_ros.training.examples import AnnotatedSource
 from compgen_ros.training.taught import taught_actions
 from compgen_ros.training.wording import work_out
 
-_log = logging.getLogger(__name__)
 _Cached = tuple[Source, Clip]
 _FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
@@ -55,6 +53,15 @@ _FEWEST_UNLABELLED, _MOST_CHECKED = 10, 30
 """Actions that make pseudo-labels worth the time, and labelled ones that check them."""
 _NEXT_ACTION = 5.0
 """An action that starts within this many seconds of another's end follows it directly."""
+
+
+class _Lesson(NamedTuple):
+    taught: list[_Cached]
+    examples: list[Example]
+    meant: list[Example]
+    """The same, with one sentence for each group of paraphrases."""
+    sentences: list[str]
+    vocabulary: Vocabulary
 
 
 class FewshotLearner(Learner):
@@ -101,6 +108,7 @@ class FewshotLearner(Learner):
     def fit(
         self,
         labels: Iterable[tuple[Source, Action]],
+        between: Callable[[], None] = lambda: None,
         vocabulary: Vocabulary | None = None,
         folds: int = 3,
         progress: bool = False,
@@ -110,6 +118,45 @@ class FewshotLearner(Learner):
 
         The `unlabelled` actions are looked for only if some words are rare.
         """
+        lesson = self._lesson(labels, vocabulary)
+        whole, old = lesson.vocabulary, self._base_config and self._base_config.vocabulary
+
+        def forms(sentences: list[str]) -> Vocabulary:
+            between()
+            fixed = vocabulary or any(form.paraphrases for form in whole.forms)
+            return whole if fixed else induce(sentences, old)
+
+        others = self._unlabelled(unlabelled) if wanted(whole, lesson.sentences) else []
+        actions = [e.features for e in lesson.examples] + [self._features(c) for _, c in others]
+        embedder = self._embedder(actions)
+        bar = tqdm(actions, 'comparing', unit='action', disable=not progress)
+        embeddings = [self._embed(embedder, features) for features in bar]
+        labeller = None
+        if len(others) >= _FEWEST_UNLABELLED:
+            rows = {each.features.digest(): row for row, each in enumerate(embeddings)}
+            clips = lesson.taught[:_MOST_CHECKED] + others
+            spans = [(s, clip.label, rows[self._features(clip).digest()]) for s, clip in clips]
+            place, first = self.cache.folder, len(lesson.examples)
+            labeller = name_things(spans, embeddings, first, self.config.stream, place)
+        data = TrainingSet(embedder, lesson.meant, embeddings, labeller)
+        assigned = assign_folds(data.examples, whole, max(folds, 1), self._seed)
+        rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
+        trials = [trial for fold in rounds for trial in try_fold(data, assigned, fold, forms)]
+        between()
+        self._adopt(lesson, data, calibrate(trials))
+        self.scores = Scores.of_trials(trials)
+        return self.scores.sentences
+
+    def update(self, labels: Iterable[tuple[Source, Action]]) -> None:
+        assert self._model and self._fitted, 'fit comes first'
+        lesson, embedder = self._lesson(labels, None), self._fitted[1]
+        embeddings = [self._embed(embedder, example.features) for example in lesson.examples]
+        data = TrainingSet(embedder, lesson.meant, embeddings)
+        self._adopt(lesson, data, self._model.calibration)
+
+    def _lesson(
+        self, labels: Iterable[tuple[Source, Action]], vocabulary: Vocabulary | None
+    ) -> _Lesson:
         taught = [(s, clip) for s, label in labels if (clip := self.cache.get(s, label))]
         examples = self._gather(taught)
         sentences = [example.sentence for example in examples if example.sentence != NOTHING]
@@ -123,27 +170,12 @@ class FewshotLearner(Learner):
         written += [clip.label.verbatim for _, clip in taught]
         whole = vocabulary or work_out(sentences, old)[0].spelt_as(written)
         meant = [dataclasses.replace(e, sentence=whole.meaning(e.sentence)) for e in examples]
+        return _Lesson(taught, examples, meant, sentences, whole)
 
-        def forms(sentences: list[str]) -> Vocabulary:
-            fixed = vocabulary or any(form.paraphrases for form in whole.forms)
-            return whole if fixed else induce(sentences, old)
-
-        others = self._unlabelled(unlabelled) if wanted(whole, sentences) else []
-        actions = [e.features for e in examples] + [self._features(clip) for _, clip in others]
-        embedder = self._embedder(actions)
-        bar = tqdm(actions, 'comparing', unit='action', disable=not progress)
-        embeddings = [self._embed(embedder, features) for features in bar]
-        labeller = None
-        if len(others) >= _FEWEST_UNLABELLED:
-            labeller = self._labeller(taught[:_MOST_CHECKED] + others, embeddings, len(examples))
-        data = TrainingSet(embedder, meant, embeddings, labeller)
-        assigned = assign_folds(meant, whole, max(folds, 1), self._seed)
-        rounds = tqdm(range(folds), 'cross-validating', unit='fold', disable=not progress)
-        trials = [trial for fold in rounds for trial in try_fold(data, assigned, fold, forms)]
-        self._model = data.fit(np.arange(len(examples)), whole, calibrate(trials))
-        self.config, self.examples = dataclasses.replace(self.config, vocabulary=whole), examples
-        self._taught, self.scores = taught, Scores.of_trials(trials)
-        return self.scores.sentences
+    def _adopt(self, lesson: _Lesson, data: TrainingSet, calibration: Calibration) -> None:
+        self._model = data.fit(np.arange(len(lesson.examples)), lesson.vocabulary, calibration)
+        self.config = dataclasses.replace(self.config, vocabulary=lesson.vocabulary)
+        self.examples, self._taught = lesson.examples, lesson.taught
 
     def predict(
         self, source: Source, span: Span, instruction: str = ''
@@ -178,28 +210,6 @@ class FewshotLearner(Learner):
         spans = {each.source: each.annotations for each in find()}
         list(each_usable([*spans], lambda s: list(self.encode(s, spans[s])), 'encoding others'))
         return [(s, clip) for s in spans for a in spans[s] if (clip := self.cache.get(s, a))]
-
-    def _labeller(
-        self, clips: Sequence[_Cached], embeddings: Sequence[Embedding], first: int
-    ) -> PseudoLabeller | None:
-        _log.info(
-            'Some words have few examples, so the unlabelled actions are searched for more. The '
-            'first time, that downloads a model of 1.5 GB.'
-        )
-        try:
-            labeller = PseudoLabeller(self.cache.folder, first)
-        except CompgenError as error:
-            _log.warning('warning: going on with the labelled actions alone. %s', error)
-            return None
-        rows = {each.features.digest(): row for row, each in enumerate(embeddings)}
-        bar = tqdm(clips, 'naming things', unit='action')
-        for source, group in itertools.groupby(bar, lambda pair: pair[0]):
-            own = sorted((clip for _, clip in group), key=lambda clip: clip.label.start)
-            shown = frames_of(source, self.config.stream, [clip.label for clip in own])
-            for clip, frames in zip(own, shown, strict=False):
-                row = rows[self._features(clip).digest()]
-                labeller.add(row, embeddings[row].scenes[0], frames)
-        return labeller
 
     def _extract(self, frames: Iterable[Frame]) -> dict[str, np.ndarray]:
         collector = Collector(self._encoder, self._settings, self.config.stream)
@@ -240,6 +250,8 @@ class FewshotLearner(Learner):
         return self._fitted[1]
 
     def _embed(self, embedder: Embedder, features: ActionFeatures) -> Embedding:
+        if self._fitted and embedder is not self._fitted[1]:  # a later fit was broken off
+            return embedder.embed(features)
         key = features.digest() + bytes([len(features.cameras[0].early)])
         embedding = self._embeddings.get(key) or embedder.embed(features)
         if len(self._embeddings) < _MOST_EMBEDDINGS:

@@ -94,15 +94,22 @@ class GaussianProcess:
 
     @classmethod
     def fit(
-        cls, distances: Mapping[str, np.ndarray], examples: np.ndarray, targets: np.ndarray
+        cls,
+        distances: Mapping[str, np.ndarray],
+        examples: np.ndarray,
+        targets: np.ndarray,
+        shared: bool = False,
     ) -> tuple[GaussianProcess, np.ndarray]:
-        """Also give what it predicts for each example when that one is left out."""
+        """Also give what it predicts for each example when that one is left out.
+
+        `shared` says that the targets are no indicators, but centred similarities.
+        """
         stack = np.stack([each[np.ix_(examples, examples)] for each in distances.values()])
         scales = stack.mean((1, 2))
         scales[scales < 1e-9] = np.inf
         stack /= scales[:, None, None]
         few = np.linspace(0, len(examples) - 1, min(len(examples), 200)).astype(int)
-        if targets.min() < 0:  # not indicators, but centred similarities
+        if shared:
             weights, noise = np.full(len(stack), _SHARED_RELEVANCE / len(stack)), _SHARED_NOISE
         else:
             used = targets[few][:, targets.any(0)]
@@ -120,7 +127,7 @@ class GaussianProcess:
         kept = {name: distances[name] * (name not in names) for name in self.relevance}
         if any(name not in names for name in kept):
             kept = {name: each for name, each in kept.items() if name not in names}
-        return self.fit(kept, self.examples, self.targets)[0]
+        return self.fit(kept, self.examples, self.targets, shared=self.targets.min() < 0)[0]
 
     def predict(self, distances: Mapping[str, np.ndarray]) -> np.ndarray:
         """From distances (actions, all examples), give scores (actions, classes)."""

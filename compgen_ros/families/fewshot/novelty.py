@@ -74,15 +74,19 @@ class Novelty:
         for camera, (changes, starts) in enumerate(self._banks):
             patches, weights = _changed(embedding, camera, _ASKED, self.whitened)
             patches = unit(patches)
-            nearest = np.tensordot(changes, patches, (2, 1))[changed].max((0, 1))
-            before = np.tensordot(starts, patches[:_ASKED], (2, 1))[started].max((0, 1), initial=0)
+            nearest = (patches @ changes).max(2)[changed].max(0)
+            before = (patches[:_ASKED] @ starts).max(2)[started].max(0, initial=0)
             start = np.average(np.maximum(nearest[:_ASKED], before), weights=weights[:_ASKED])
             distances.append([1 - start, 1 - np.average(nearest, weights=weights)])
         return np.mean(distances, 0)
 
     @cached_property
     def _banks(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(unit(a), unit(b)) for a, b in zip(self.changes, self.starts, strict=True)]
+        banks = (
+            [unit(each).swapaxes(1, 2).copy() for each in kind]
+            for kind in (self.changes, self.starts)
+        )
+        return list(zip(*banks, strict=True))
 
 
 def _changed(

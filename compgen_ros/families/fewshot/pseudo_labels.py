@@ -7,19 +7,28 @@ words' detectors. No sentence, outcome, confidence or score is learned from them
 from __future__ import annotations
 
 import functools
+import itertools
+import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from tqdm import tqdm
 
-from compgen_ros.core.errors import needs_extra
+from compgen_ros.core.errors import CompgenError, needs_extra
 from compgen_ros.core.frames import Frame
+from compgen_ros.core.settings import StreamSettings
+from compgen_ros.core.spans import Span
+from compgen_ros.families.fewshot.embedding import Embedding
 from compgen_ros.families.fewshot.linear import softmax
 from compgen_ros.families.fewshot.scenes import Scene, blur, positions
 from compgen_ros.language.vocabulary import Vocabulary
+from compgen_ros.segmenters.replay import frames_of
+from compgen_ros.sources.base import Source
 
+_log = logging.getLogger(__name__)
 _RARE = 6
 """A word with fewer examples than this takes pseudo-labels."""
 _FEWEST_WORDS = 4
@@ -80,6 +89,32 @@ class PseudoLabeller:
         rows = sorted((row for row in named if row >= self._first), key=lambda r: -named[r].max())
         pairs = ((row, int(named[row].argmax())) for row in rows[: round(_KEPT * len(rows))])
         return [(row, word) for row, word in pairs if counts[word] < _RARE]
+
+
+def name_things(
+    actions: Sequence[tuple[Source, Span, int]],
+    embeddings: Sequence[Embedding],
+    first: int,
+    stream: StreamSettings,
+    cache: Path,
+) -> PseudoLabeller | None:
+    """Look at some actions, each with its row in `embeddings`, if the model can be had."""
+    _log.info(
+        'Some words have few examples, so the unlabelled actions are searched for more. The '
+        'first time, that downloads a model of 1.5 GB.'
+    )
+    try:
+        labeller = PseudoLabeller(cache, first)
+    except CompgenError as error:
+        _log.warning('warning: going on with the labelled actions alone. %s', error)
+        return None
+    bar = tqdm(actions, 'naming things', unit='action')
+    for source, group in itertools.groupby(bar, lambda each: each[0]):
+        own = sorted(group, key=lambda each: each[1].start)
+        shown = frames_of(source, stream, [span for _, span, _ in own])
+        for (_, _, row), frames in zip(own, shown, strict=False):
+            labeller.add(row, embeddings[row].scenes[0], frames)
+    return labeller
 
 
 def _crop(grid: tuple[int, int], moved: np.ndarray, picture: np.ndarray) -> np.ndarray:

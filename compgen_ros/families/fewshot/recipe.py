@@ -38,7 +38,7 @@ def train(run: TrainingRun) -> None:
     learner.cache.clips(run.training + run.validation, 'encoding')
     given = run.config.vocabulary if job.vocabulary else None
     others = functools.partial(find_unlabelled, run.sources, run.training, run.config.stream)
-    learner.fit(labels, given, FOLDS, progress=True, unlabelled=others)
+    learner.fit(labels, vocabulary=given, folds=FOLDS, progress=True, unlabelled=others)
     record, summary = job.record(), f'In {FOLDS}-fold cross-validation:\n{learner.scores}'
     if checks:
         meaning = learner.config.vocabulary.meaning
