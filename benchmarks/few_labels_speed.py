@@ -31,7 +31,7 @@ from compgen_ros.core.observations import ImageObservation, JointObservation
 from compgen_ros.evaluation.video import write_h264
 from compgen_ros.families.registry import FEWSHOT
 from compgen_ros.model.config import ModelConfig
-from compgen_ros.nodes.runner import keep_ros_local, ros
+from compgen_ros.nodes.runner import keep_ros_local, ros, start_node
 from compgen_ros.pipeline import Model, caption_source
 from compgen_ros.sim.world import Tick
 from compgen_ros.sources.base import Selection, Source
@@ -153,7 +153,7 @@ def live(bag: Path, camera: str | None, folder: Path) -> Figures:
             ticks[-1] = dataclasses.replace(ticks[-1], image=each.decode())
     with ros(['bench']) as executor:
         player = Player(executor, config.stream.inputs.joints)
-        with player.captioner(folder, 1) as (process, _):
+        with player.listener(start_node('captioner', {'model': str(folder)})) as (process, _):
             timings = player.play(ticks, config.stream, process)
     yield 'live_actions', len(timings.delays)
     yield 'live_core_share', timings.cpu_per_action * len(timings.latencies) / _LIVE_SECONDS

@@ -49,6 +49,11 @@ def main() -> None:
                 counts['motions'] += label is not None
                 counts['missed'] += caption is None
                 counts['doubled'] += label is None
+                if alone := (None if label and caption else label or caption):
+                    kind = 'missed' if label else 'extra'
+                    print(
+                        f'{kind}: {alone.text} {alone.note} at {alone.start:.1f} s', file=sys.stderr
+                    )
                 counts['right'] += bool(label and caption and label.sentence == caption.sentence)
     memory = {'megabytes_after_warm_up': megabytes[0], 'megabytes_at_most': max(megabytes)}
     print(json.dumps({'actions': monitor.actions, **counts, **memory}))

@@ -83,6 +83,10 @@ class CaptionStream:
         """Take a JointState."""
         return self._add(joint_observation(message, time.time() if received is None else received))
 
+    def partial(self) -> str:
+        """What the arm appears to be attempting, once the model is sure; otherwise empty."""
+        return self._pipeline.partial()
+
     def close(self) -> list[Caption]:
         """End the stream. A motion that has not come to rest is dropped."""
         if problem := self._stream.merger.explain_missing():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,17 @@ from compgen_ros.segmenters.stream import Event
 from compgen_ros.sources.base import Source
 
 _DOUBT = 0.5  # scales the probabilities in conditions for which they were not calibrated
+NO_PARTIALS = (
+    'This model gives no partial captions. Only focus models do, and none from before version 0.3.'
+)
+
+
+class PartialCaption(NamedTuple):
+    """A sentence, with the time of the frame that brought it, and the time when it was said."""
+
+    sentence: str
+    seen: float
+    said: float
 
 
 class Model:
@@ -76,6 +88,9 @@ class _Progress:
     """Whether a frame was left out because it showed only noise."""
     answers: dict[str, Action] = dataclasses.field(default_factory=dict)
     """Since the last frame, by instruction."""
+    partial: str = ''
+    partial_frames: int = MIN_FRAMES - 1
+    """How many frames there were when `partial` was last reconsidered."""
 
     def predict(self, instruction: str) -> Action:
         if instruction not in self.answers:
@@ -127,6 +142,17 @@ class Pipeline:
         """The model's unchecked answer so far, which is then ready if no further frame comes."""
         action = self._action
         return action.predict(self.instruction) if len(action.frames) >= MIN_FRAMES else None
+
+    def partial(self) -> str:
+        """What the model was last sure is being attempted in the open action, if anything."""
+        action = self._action
+        if not self.model.predictor.gives_partials:
+            raise CompgenError(NO_PARTIALS)
+        if len(action.frames) > action.partial_frames and not action.setup.fault:
+            action.partial_frames = len(action.frames)
+            if not self.setup.mirrored and (sentence := action.captioner.attempt()):
+                action.partial = self.model.config.vocabulary.spell(sentence)
+        return action.partial
 
     def regions(self) -> dict[int, Box]:
         """Where the model looks in the open action, by the number of each usable frame."""
@@ -236,17 +262,23 @@ def caption_source(
     *,
     withhold_below: float = WITHHOLD_BELOW,
     instructions: Sequence[Action] | None = None,
+    partials: list[PartialCaption] | None = None,
 ) -> Iterator[Action]:
     """The caption of every action that is found, or of the given `spans`, `nothing` included.
 
     Each is judged against the one of the `instructions` that it overlaps. By default, those are
-    the ones that were recorded.
+    the ones that were recorded. What `caption_partial` would carry is added to `partials`.
     """
     notices = Notices()
     pipeline = Pipeline(model, notices, settings, withhold_below)
+    said = ''
     for event in replay(source, settings, spans, notices=notices):
         if instructions is not None and isinstance(event, Segment):
             told = (each.instruction for each in instructions if overlap(each, event))
             event = dataclasses.replace(event, instruction=next(told, ''))
         if caption := pipeline.take(event):
             yield caption.replace(recording=source.name, episode=source.episode)
+        if partials is not None:
+            before, said = said, pipeline.partial()
+            if said not in ('', before) and isinstance(event, Frame):
+                partials.append(PartialCaption(said, event.image.time, event.known_at))

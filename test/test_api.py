@@ -41,7 +41,7 @@ def test_captioning_ahead_of_time_changes_nothing_and_leaves_no_work(short_bag, 
 
     monkeypatch.setattr(model.predictor.runtime, 'run', counted)
     assert list(Pipeline(model, Notices()).captions(events)) == expected
-    assert len(encoded) == sum(min(model.config.network['frames'], c.frames) for c in expected)
+    assert 2 * len(expected) <= len(encoded) < sum(c.frames for c in expected) / 2
 
     eager, captions = Pipeline(model, Notices()), []
     for event in events:
@@ -50,6 +50,29 @@ def test_captioning_ahead_of_time_changes_nothing_and_leaves_no_work(short_bag, 
         captions += eager.captions([event])
         assert not encoded
     assert captions == expected
+
+
+def test_partial_captions_come_before_the_end_and_change_no_caption(short_bag):
+    stream, captions, partials = api.CaptionStream(), [], {}
+    topics = {'/joint_states': stream.add_joints, '/camera/image_raw/compressed': stream.add_image}
+    for topic, _, message in open_bags([short_bag])[0].read(topics):
+        captions += topics[topic](message)
+        if sentence := stream.partial():
+            partials.setdefault((len(captions), sentence), message.header.stamp.sec)
+    read = list(api.caption_bag(short_bag))
+    assert [c.replace(recording=str(short_bag)) for c in captions + stream.close()] == read
+    done = [(i, each) for i, each in enumerate(read) if each.outcome == 'succeeded']
+    assert len(done) > 3
+    assert all(each.start - 1 < partials[i, each.sentence] < each.end for i, each in done)
+
+
+def test_a_model_that_gives_no_partial_captions_says_so(short_bag):
+    model = api.Model()
+    assert api.evaluate(short_bag, model=model)['partial_early'] > 0.5
+    model.predictor.gives_partials = False
+    assert api.evaluate(short_bag, model=model)['partial_early'] is None
+    with pytest.raises(api.CompgenError, match='no partial captions'):
+        api.CaptionStream(model).partial()
 
 
 def test_importing_it_needs_no_torch():

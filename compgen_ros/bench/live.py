@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -22,7 +21,7 @@ from compgen_ros.core.proportions import Proportion
 from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Segment
 from compgen_ros.nodes.inputs import message_class
-from compgen_ros.nodes.runner import parameter_arguments, start_node
+from compgen_ros.nodes.runner import parameter_arguments
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.sim.world import Tick
 from compgen_ros.sources import messages
@@ -76,12 +75,15 @@ class Player(Node):
         )
 
     @contextlib.contextmanager
-    def captioner(self, model: Path, threads: int) -> Iterator[tuple[psutil.Process, float]]:
-        """A running captioner, and the seconds until we discovered it."""
+    def listener(
+        self, node: contextlib.AbstractContextManager[subprocess.Popen[bytes]]
+    ) -> Iterator[tuple[psutil.Process, float]]:
+        """A node from `start_node` once it is running, and the seconds until we discovered it."""
         self._wait_for(lambda: not self._joints.get_subscription_count())
         started = time.perf_counter()
-        with start_node('captioner', {'model': str(model), 'threads': threads}) as process:
+        with node as process:
             self._wait_for(self._joints.get_subscription_count)
+            self._wait_for(self._camera.get_subscription_count)
             found = time.perf_counter() - started
             self._wait_until(time.perf_counter() + 1)
             yield psutil.Process(process.pid), found

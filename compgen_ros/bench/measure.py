@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import torch
 
 from compgen_ros.api import CaptionStream, Model
@@ -20,7 +21,7 @@ from compgen_ros.language.conditions import curriculum
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.model.export import save_model
 from compgen_ros.model.network import SlotNetwork
-from compgen_ros.nodes.runner import ros
+from compgen_ros.nodes.runner import ros, start_node
 from compgen_ros.sim.backends import Backend
 from compgen_ros.sim.director import Director
 from compgen_ros.sim.scene import Scene
@@ -35,8 +36,7 @@ _STILL_SECONDS = 8
 
 def measure(episodes: int, threads: int) -> dict[str, float]:
     """The figures that `bench` prints."""
-    scene, folder = Scene.load(), model_folder(None)
-    config = ModelConfig.load(folder)
+    scene, config = Scene.load(), ModelConfig.load(model_folder(None))
     # Speed does not depend on what the weights are, so the paper's model is left untrained. It
     # comes first, because importing torchvision can crash once OSMesa has loaded its own LLVM.
     published = PUBLISHED.untrained(config)
@@ -48,16 +48,17 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
     with ros(['bench']) as executor, tempfile.TemporaryDirectory() as temporary:
         player = Player(executor, scene.arm.names)
         _log.info('Playing %.0f s to the shipped model.', ticks[-1].time)
-        with player.captioner(folder, threads) as (process, found):
+        with player.listener(start_node('captioner', {'threads': threads})) as (process, found):
             ours = player.play(ticks, config.stream, process)
-            before = cpu_seconds(process)
-            player.send(_still(ticks))
-            still = (cpu_seconds(process) - before) / _STILL_SECONDS
+            still = _time_still(player, process, ticks)
             megabytes = process.memory_info().rss / 1e6
+        with player.listener(start_node('bare', {}, 'bench')) as (process, _):
+            floor = _time_still(player, process, ticks)
         _log.info("Playing the first motions to the paper's architecture.")
         save_model(Path(temporary), published.config, published)
         last = [i for i, tick in enumerate(ticks) if tick.label][:_PAPER_MOTIONS][-1]
-        with player.captioner(Path(temporary), threads) as (process, _):
+        paper = start_node('captioner', {'model': temporary, 'threads': threads})
+        with player.listener(paper) as (process, _):
             streamed = player.play(ticks[: last + 9], config.stream, process)
     median, slowest = np.quantile(ours.latencies, [0.5, 0.99])
     baseline_delay = float(np.median(ours.waits)) + wall
@@ -76,6 +77,7 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
         'stop_to_caption_s': float(np.median(ours.delays)),
         'baseline_stop_to_caption_s': baseline_delay,
         'still_core_share': still,
+        'bare_node_core_share': floor,
         'memory_mb': megabytes,
         'start_s': ready,
         'discovered_s': found,
@@ -83,6 +85,13 @@ def measure(episodes: int, threads: int) -> dict[str, float]:
         'guess_accuracy': ours.guesses.value,
         'threads': threads,
     }
+
+
+def _time_still(player: Player, process: psutil.Process, ticks: Sequence[Tick]) -> float:
+    """The share of a core that a node takes."""
+    before = cpu_seconds(process)
+    player.send(_still(ticks))
+    return (cpu_seconds(process) - before) / _STILL_SECONDS
 
 
 def _still(ticks: Sequence[Tick]) -> Iterator[Tick]:

@@ -31,6 +31,7 @@ def run(options: argparse.Namespace) -> None:
         **result.roles,
         **{f'silent on {kind}': share for kind, share in result.silence.items()},
         **(result.outcomes() if result.failures else {}),
+        **result.partials,
     }
     figures = {
         **{name: share for name, share in shares.items() if share.total},

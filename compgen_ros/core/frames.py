@@ -120,8 +120,7 @@ class CameraImage:
         if self.rgb is None:
             return None
         height, width = (side // THUMBNAIL_SCALE * THUMBNAIL_SCALE for side in self.rgb.shape[:2])
-        size = width // THUMBNAIL_SCALE, height // THUMBNAIL_SCALE
-        return cv2.resize(self.rgb[:height, :width], size, interpolation=cv2.INTER_AREA)
+        return fit(self.rgb[:height, :width], (width // THUMBNAIL_SCALE, height // THUMBNAIL_SCALE))
 
 
 @dataclass(frozen=True)
@@ -134,6 +133,8 @@ class Frame:
     previous: CameraImage
     joints: np.ndarray
     velocity: np.ndarray
+    known_at: float = 0.0
+    """The time by which it was known to belong to the action."""
 
     @property
     def usable(self) -> bool:

@@ -18,12 +18,13 @@ from compgen_ros.core.settings import StreamSettings
 from compgen_ros.core.spans import Span
 from compgen_ros.evaluation.segmentation import LEAST_IOU, boundaries_found, iou
 from compgen_ros.language.vocabulary import Vocabulary
-from compgen_ros.pipeline import Model, caption_source
+from compgen_ros.pipeline import Model, PartialCaption, caption_source
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.taught import was_taught
 
 _CONFIDENT = 0.9
+_EARLY = 0.2  # seconds before an action's end
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Evaluation:
         boundaries: Proportion,
         skipped: Mapping[str, int],
         taught: int = 0,
+        partials: Mapping[str, Proportion] | None = None,
     ) -> None:
         self.vocabulary = vocabulary
         self.pairs = pairs
@@ -100,6 +102,8 @@ class Evaluation:
         """The recordings that could not be scored, and how many labels each is known to have."""
         self.taught = taught
         """How many of the labelled actions the model was trained on."""
+        self.partials = partials or {}
+        """The scores of the partial captions, if there are any."""
         self.failures = [pair for pair in pairs if pair.label and pair.label.failed]
         self.episodes = [pair for pair in pairs if pair.truth != NOTHING]
         self.sentence_figure = Figure.of(
@@ -210,6 +214,9 @@ class Evaluation:
             **self.segmentation(),
             'failures': len(self.failures),
             **{name: share.value for name, share in self.outcomes().items()},
+            'partial_early': None,
+            'partial_right': None,
+            **{name: share.value for name, share in self.partials.items()},
             'taught': self.taught,
             'skipped': list(self.skipped),
             'slot_accuracy': {name: share.value for name, share in self.roles.items()},
@@ -242,6 +249,24 @@ def pair_up(
     return [pair(label, matches.get(j)) for j, label in enumerate(labels)] + alone
 
 
+def score_partials(
+    partials: Sequence[PartialCaption], labels: Sequence[Action]
+) -> tuple[list[bool], list[bool]]:
+    """For each success, whether its sentence came early; for each partial, whether it is right.
+
+    Those during a motion with no label, or a failure with no name, are not judged.
+    """
+    early, right = [], []
+    for label in labels:
+        own = [each for each in partials if label.start < each.seen <= label.end]
+        if label.sentence != NOTHING:
+            times = (each.said for each in own if each.sentence == label.sentence)
+            early.append(any(time <= label.end - _EARLY + 1e-6 for time in times))
+        if not (label.failed and label.description == NOTHING):
+            right += [each.sentence == label.description for each in own]
+    return early, right
+
+
 def evaluate(
     model: Model,
     sources: Sequence[Source],
@@ -257,6 +282,8 @@ def evaluate(
     vocabulary = model.config.vocabulary
     pairs: list[Pair] = []
     boundaries: list[bool] = []
+    hits: dict[str, list[bool]] = {'partial_early': [], 'partial_right': []}
+    follows = model.predictor.gives_partials and not given_boundaries
 
     def score(source: Source) -> Source:
         spans = None
@@ -268,9 +295,16 @@ def evaluate(
         if given_boundaries:
             spans = store.annotations(source, ())
             spans = spans or store.annotations(source, find_segments(source, settings))
+        partials: list[PartialCaption] = []
         captions = list(
             caption_source(
-                model, source, settings, spans, withhold_below=withhold_below, instructions=()
+                model,
+                source,
+                settings,
+                spans,
+                withhold_below=withhold_below,
+                instructions=(),
+                partials=partials if follows else None,
             )
         )
         labels = store.annotations(source, captions)
@@ -286,6 +320,8 @@ def evaluate(
                 source.extent(None if settings.inputs.joints else ImageObservation),
             )
         )
+        for every, new in zip(hits.values(), score_partials(partials, labels), strict=True):
+            every += new
         pairs.extend(pair_up(source, captions, labels, 1 + sum(bool(p.caption) for p in pairs)))
         return source
 
@@ -298,7 +334,8 @@ def evaluate(
     skipped = {s.name: _count_labels(s, store) for s in sources if s not in scored}
     seen = was_taught(model.folder)
     taught = sum(seen(pair.source, pair.label) for pair in pairs if pair.label)
-    return Evaluation(vocabulary, pairs, Proportion.of(boundaries), skipped, taught)
+    shares = {name: Proportion.of(each) for name, each in hits.items() if follows}
+    return Evaluation(vocabulary, pairs, Proportion.of(boundaries), skipped, taught, shares)
 
 
 def _count_labels(source: Source, store: AnnotationStore) -> int:

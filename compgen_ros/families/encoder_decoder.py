@@ -16,13 +16,16 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.frames import Box, Frame
 from compgen_ros.families.base import Captioner, Predictor, WordScores
 from compgen_ros.model.config import ModelConfig
-from compgen_ros.model.logits import probabilities
+from compgen_ros.model.logits import confidence, frame_counts, probabilities
 from compgen_ros.model.runtime import open_runtime
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from compgen_ros.model.network import SlotNetwork
+
+_PARTIAL_FRAMES = 4
+_PARTIAL_FROM = 0.9  # confidence
 
 
 class EncoderDecoder(Predictor):
@@ -31,6 +34,9 @@ class EncoderDecoder(Predictor):
     graphs: tuple[str, ...] = ('encode', 'decode')
     encodes_at_once = True
     """Whether each frame is encoded as it comes, or only once it has been chosen."""
+
+    sure_from = 1.0
+    """The confidence from which it looks at no further frames."""
 
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self.folder, self.config = folder, config
@@ -47,7 +53,7 @@ class EncoderDecoder(Predictor):
 
     @abstractmethod
     def choose(self, motion: np.ndarray) -> list[int]:
-        """The frames of a segment whose pixels count, in order."""
+        """The frames of a segment whose pixels may count, the most telling first."""
 
     def regions(self, motion: np.ndarray) -> dict[int, Box]:
         """The part that the encoder gets of each frame that weighs most, unless it gets all."""
@@ -60,24 +66,24 @@ class EncoderDecoder(Predictor):
     def captioner(self) -> Captioner:
         return _Captioner(self)
 
-    def decode(
-        self, features: Mapping[int, np.ndarray], motion: np.ndarray, instruction: str
-    ) -> Action:
-        """The answer, from the chosen frames' features and the motion of all."""
+    def decode(self, features: Mapping[int, np.ndarray], motion: np.ndarray) -> list[np.ndarray]:
+        """The `probabilities`, from the chosen frames' features and the motion of all."""
         chosen, rows = list(features), np.array(list(features.values()))
         every = np.zeros((1, len(motion), rows.shape[1]), np.float32)
         seen = np.zeros(every.shape[:2], np.float32)
         every[0, chosen], seen[0, chosen] = rows, 1
-        vocabulary = self.vocabulary
         [logits] = self.runtime.run('decode', every, motion[None], seen)
-        if len(logits) - sum(vocabulary.sizes) not in (1, 2) or not np.isfinite(logits).all():
+        if len(logits) - sum(self.vocabulary.sizes) not in (1, 2) or not np.isfinite(logits).all():
             raise CompgenError('the weights are damaged, or for other words')
-        *slots, (success, nothing), (idle, failed) = (
-            each.tolist() for each in probabilities(vocabulary, logits / self.config.temperature)
-        )
+        return probabilities(self.vocabulary, logits / self.config.temperature)
+
+    def answer(self, decoded: Sequence[np.ndarray], instruction: str = '') -> Action:
+        """What those probabilities say."""
+        vocabulary = self.vocabulary
+        *slots, (success, nothing), (idle, failed) = (each.tolist() for each in decoded)
         best = {name: max(p) for name, p in zip(vocabulary.roles, slots, strict=True)}
         words = math.prod(best.values())
-        sentence = vocabulary.sentence(tuple(int(np.argmax(p)) for p in slots))
+        sentence = vocabulary.sentence(tuple(p.index(max(p)) for p in slots))
         if nothing > success and idle >= failed:
             return Action(0, 0, NOTHING, confidence=nothing * idle, success_probability=success)
         said = Action(0, 0, sentence, success_probability=success, slot_confidences=best)
@@ -102,7 +108,10 @@ class EncoderDecoder(Predictor):
 
         network = self.load_network().requires_grad_(False)
         pixels, motion = map(np.array, zip(*map(self.prepare, frames), strict=True))
-        chosen = self.choose(motion)
+        captioner = _Captioner(self)
+        for frame in frames:
+            captioner.add(frame)
+        chosen = sorted(captioner.look()[0])
         images = torch.tensor(pixels[chosen]).float()[None]
         places = torch.eye(len(motion))[None, :, chosen]
         seen, motions = places.sum(2), torch.tensor(motion)[None]
@@ -140,9 +149,25 @@ class _Captioner(Captioner):
             self._encoded(index)
 
     def predict(self, instruction: str = '') -> Action:
+        return self._predictor.answer(self.look()[1], instruction)
+
+    def look(self) -> tuple[list[int], list[np.ndarray]]:
+        """The frames that it takes to be sure, or all that may count, and what they say."""
         predictor, motion = self._predictor, np.array(self._motion)
-        features = {i: self._encoded(i) for i in predictor.choose(motion)}
-        return predictor.decode(features, motion, instruction)
+        order = predictor.choose(motion)
+        for count in frame_counts(len(order)) if predictor.sure_from < 1 else [len(order)]:
+            decoded = predictor.decode({i: self._encoded(i) for i in order[:count]}, motion)
+            if confidence(decoded) >= predictor.sure_from:
+                break
+        return order[:count], decoded
+
+    def attempt(self) -> str:
+        predictor, motion = self._predictor, np.array(self._motion)
+        features = {i: self._encoded(i) for i in predictor.choose(motion)[:_PARTIAL_FRAMES]}
+        *slots, (_, nothing), (idle, _) = predictor.decode(features, motion)
+        if (1 - nothing * idle) * math.prod(map(max, slots)) < _PARTIAL_FROM:
+            return ''
+        return predictor.vocabulary.sentence(tuple(int(p.argmax()) for p in slots))
 
     def regions(self) -> dict[int, Box]:
         return self._predictor.regions(np.array(self._motion))

@@ -1,11 +1,12 @@
-"""The file of learned boundaries: a NumPy archive of the forest's ARRAYS and a JSON `header`."""
+"""The file of learned boundaries: a NumPy archive of a scorer's arrays, and a JSON `header`."""
 
 from __future__ import annotations
 
+from typing import Literal
+
 from compgen_ros.formats.schema import Schema
 
-VERSION = 1
-ARRAYS = ('feature', 'threshold', 'children', 'value', 'roots')
+VERSION = 2
 
 
 class _Features(Schema):
@@ -27,5 +28,6 @@ class Header(Schema):
     """Lengths of time are in ticks of 0.1 s."""
 
     format: int = VERSION
+    scorer: Literal['forest', 'perceptron'] = 'forest'
     features: _Features
     timing: _Timing

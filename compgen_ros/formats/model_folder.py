@@ -21,14 +21,14 @@ CONTENTS = {
     VOCABULARY_FILE: 'the sentences that it can say, to correct and pass to `train --vocabulary`',
     WEIGHTS_FILE: "the network's weights",
     **dict.fromkeys(
-        ('encode.onnx', 'decode.onnx', 'gaze.onnx', 'rank.onnx'), 'graphs that use those weights'
+        ('encode.onnx', 'decode.onnx', 'gaze.onnx', 'rank.onnx'), 'graphs of that network'
     ),
     'encoder.onnx': 'the pretrained image encoder, which has learned nothing from the recordings',
     'head.npz': 'what was fitted to the labels, with features that describe each taught action',
     'examples.npz': 'for `train --from`, the sentence and the joint positions of each taught '
     'action, and the features of the patches of some of its frames. They are not pictures, though '
     'a network that was trained for it could draw a rough one from them',
-    'boundaries.npz': 'a forest of decision trees that finds where actions begin and end',
+    'boundaries.npz': 'a small model that finds where actions begin and end',
     VIEW_FILE: 'the mean edges in the view, 24 pixels wide, to tell a moved camera',
     TRAINING_FILE: 'the options and scores of training, the sentences, and the times of the taught '
     'actions under a checksum of their recording',

@@ -1,7 +1,8 @@
 """Writes a network to a model folder.
 
 The weights are stored once, as safetensors. The ONNX graphs beside them hold no weights of their
-own: they point into that file, so both runtimes read the same numbers.
+own: they point into that file, so both runtimes read the same numbers. Only an encoder that has
+been quantised holds its own.
 """
 
 from __future__ import annotations
@@ -47,6 +48,7 @@ def save_model(
     network: SlotNetwork,
     summary: str = '',
     record: Mapping[str, object] | None = None,
+    encoder: bytes | None = None,
 ) -> None:
     """Write a model folder. `summary` is for its README, and `record` for its training.json."""
     network = network.cpu().eval()
@@ -58,13 +60,17 @@ def save_model(
     }
     with writing(folder, config, summary, record) as staging:
         (staging / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
-        for name, inputs in network.example_inputs().items():
-            graph = _export(_Graph(network, name).eval(), inputs)
+        for name in network.example_inputs():
+            graph = export_graph(network, name)
             _point_at_weights(graph, staging / WEIGHTS_FILE)
             (staging / f'{name}.onnx').write_bytes(graph.SerializeToString())
+        if encoder:
+            (staging / 'encode.onnx').write_bytes(encoder)
 
 
-def _export(graph: _Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
+def export_graph(network: SlotNetwork, name: str) -> onnx.ModelProto:
+    """One of a network's methods, with its weights."""
+    graph, inputs = _Graph(network, name).eval(), network.example_inputs()[name]
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         for harmless in _HARMLESS:
@@ -74,9 +80,7 @@ def _export(graph: _Graph, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
             tuple(inputs.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
-            dynamic_axes={
-                name: {1: 'frames'} for name in inputs if graph.name in graph.network.over_frames
-            },
+            dynamic_axes={key: {1: 'frames'} for key in inputs if name in network.over_frames},
             opset_version=17,
             do_constant_folding=False,  # folding would rename and merge the weights
             # The newer exporter takes 37 s for a model, and this one 1 s. Under torch 2.5

@@ -1,4 +1,6 @@
-"""From the logits of a slot network to probabilities."""
+"""From the logits of a slot network to probabilities, and when those suffice."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,3 +19,16 @@ def probabilities(vocabulary: Vocabulary, logits: np.ndarray) -> list[np.ndarray
     groups += [np.concatenate([np.zeros_like(each), each], axis=-1) for each in (nothing, failed)]
     odds = [np.exp(group - group.max(-1, keepdims=True)) for group in groups]
     return [odd / odd.sum(-1, keepdims=True) for odd in odds]
+
+
+def confidence(decoded: Sequence[np.ndarray]) -> np.ndarray:
+    """The probability of the likeliest answer, from what `probabilities` gives."""
+    *slots, outcome, kind = decoded
+    words = np.prod([slot.max(-1) for slot in slots], 0)
+    attempted = np.maximum(outcome[..., 0], outcome[..., 1] * kind[..., 1])
+    return np.maximum(attempted * words, outcome[..., 1] * kind[..., 0])
+
+
+def frame_counts(most: int) -> list[int]:
+    """How many frames a network sees, one try after another, while it is unsure."""
+    return [*(2**n for n in range(2, (most - 1).bit_length())), most]

@@ -71,6 +71,11 @@ class SetupCheck:
         """Whether a difference has been seen, but not yet often enough to report it."""
         return any(0 < streak < _IN_A_ROW for streak in tuple(self._streaks.values()))
 
+    @property
+    def mirrored(self) -> bool:
+        """Whether the actions so far have shown that left and right are swapped."""
+        return bool(self._orientation.fault(upside_down=False))
+
     def check(self, frame: Frame) -> Setup:
         """Judge a usable frame. A difference is also reported, once several in a row show it."""
         arm = self._arm_fault(frame.joints)

@@ -29,7 +29,7 @@ from compgen_ros.nodes.sensors import Joints, action_names, camera, camera_healt
 from compgen_ros.nodes.settings import CaptionerParameters
 from compgen_ros.nodes.start_gate import CAPTION_TOPICS
 from compgen_ros.nodes.worker import Worker
-from compgen_ros.pipeline import Model, Pipeline
+from compgen_ros.pipeline import NO_PARTIALS, Model, Pipeline
 from compgen_ros.segmenters.stream import Event, SegmentStream
 from compgen_ros.sources import messages
 from compgen_ros.sources.action_messages import action_info
@@ -43,8 +43,9 @@ from compgen_ros.sources.ros_observations import (
 )
 
 BACKLOG = 100  # jobs that may wait for the model
-_LONGEST_REST = 0.1
-_BATCHES = 4  # between turns of the executor, which services and timers wait for
+_BEHIND = 3  # and those from which it leaves out pictures and partial captions
+_LONGEST_REST = 0.2
+_BATCHES = 2  # between turns of the executor, which services and timers wait for
 _CHECK_PERIOD = 5.0  # seconds between checks of the set-up outside actions, while all seems well
 
 Convert = Callable[[Any, float], Iterable[Observation]]
@@ -61,11 +62,12 @@ class CaptionerNode(BaseNode):
         self._start(Model(values.model, values.runtime, values.threads), values)
         self._worker = Worker(self._tell_failure)
         self._frames_queued = self._anticipated = self._caught_up = False
-        self._actions = 0
+        self._actions, self._attempt = 0, ''
         self._last: Action | None = None
 
         self._caption = self.create_publisher(String, 'caption', 100)
         self._failed = self.create_publisher(String, 'caption_failed', 100)
+        self._partial = self.create_publisher(String, 'caption_partial', 100)
         self._info = self.create_publisher(DiagnosticArray, 'caption_info', 100)
         self._picture = self.create_publisher(Image, 'caption_image', 2)
         self._joints = Joints(self, values, self._on_joints)
@@ -93,6 +95,7 @@ class CaptionerNode(BaseNode):
         self._pipeline = Pipeline(model, self.notices, settings, values.withhold_below)
         self.state = RUNNING if values.enabled else DISABLED
         self._shown, self._checked, self._acting = -math.inf, -math.inf, False
+        self._declined = False
         state = 'Ready' if values.enabled else 'Disabled'
         self.get_logger().info(f'{state}, with the model {model.folder} and {settings}')
 
@@ -193,12 +196,21 @@ class CaptionerNode(BaseNode):
         caption = pipeline.take(event)
         self._acting = isinstance(event, Frame)
         if isinstance(event, Frame):
+            if self._worker.backlog() < _BEHIND and self._partial.get_subscription_count():
+                self._publish_partial(pipeline)
             if self._watched():
                 self._show(event, pipeline.latest_region())
-        elif not event.dropped:
+            return
+        self._attempt = ''
+        if not event.dropped:
             self._last = caption
             if caption:
                 self._publish(caption, event.shift, arrived)
+
+    def _publish_partial(self, pipeline: Pipeline) -> None:
+        if pipeline.model.predictor.gives_partials and pipeline.partial() != self._attempt:
+            self._attempt = pipeline.partial()
+            self._partial.publish(messages.string(self._attempt))
 
     def _publish(self, caption: Action, shift: float, arrived: float) -> None:
         if caption.outcome == SUCCEEDED:
@@ -215,7 +227,7 @@ class CaptionerNode(BaseNode):
         self.get_logger().info(f'{caption.text} ({remarks}) {caption.reason}'.strip())
 
     def _watched(self) -> bool:
-        return self._worker.backlog() < 3 and bool(self._picture.get_subscription_count())
+        return self._worker.backlog() < _BEHIND and bool(self._picture.get_subscription_count())
 
     def _show(self, frame: Frame, region: Box | None = None) -> None:
         if frame.usable and frame.image.time > self._shown:
@@ -247,7 +259,7 @@ class CaptionerNode(BaseNode):
         return response
 
     def rest(self) -> None:
-        """Take messages in batches, outside the executor, until an action may be about to end.
+        """Take messages in batches, outside the executor, unless a caption may be about to come.
 
         Waking for each message costs more than the model does, and seldom gains anything.
         """
@@ -256,9 +268,12 @@ class CaptionerNode(BaseNode):
             stream = self._stream
             if not (caught_up and stream.clock.stamps_suffice) or stream.may_end:
                 return
-            time.sleep(min(_LONGEST_REST, stream.settings.detection.settle / 5))
-            if stream.segmenter.signals:  # they come through the executor, and must keep up
+            if stream.segmenter.segments and self._partial.get_subscription_count():
                 return
+            if stream.segmenter.signals:  # they come through the executor, and must keep up
+                time.sleep(min(_LONGEST_REST / 2, stream.settings.detection.settle / 5))
+                return
+            time.sleep(min(_LONGEST_REST, 0.4 * stream.settings.detection.settle))
             for each in self._told, *self._joints.inputs, *self._cameras:
                 each.drain()
         self._caught_up = False
@@ -284,6 +299,10 @@ class CaptionerNode(BaseNode):
             self._done.topic
         ):
             parts.append(self._done.health('action_done'))
+        wanted = self._partial.get_subscription_count()
+        if wanted and not (self._pipeline.model.predictor.gives_partials or self._declined):
+            self._declined = True
+            self.get_logger().warning(f'Nothing will come on caption_partial. {NO_PARTIALS}')
         working = not any(fault for _, fault, _ in parts)
         due = self._pipeline.setup.suspects or time.monotonic() > self._checked + _CHECK_PERIOD
         if working and due and self._worker.backlog() < 10 and (frame := self._stream.peek()):

@@ -45,6 +45,7 @@ class LivePageNode(BaseNode):
         self._reader = CameraReader(Notices())  # the captioner tells the camera's faults
         camera(self, values, camera_topics(self, values.cameras, ())[0], self._on_image)
         self.create_subscription(DiagnosticArray, 'caption_info', self._on_caption, 1000)
+        self.create_subscription(String, 'caption_partial', self._on_partial, 10)
         self.create_subscription(DiagnosticArray, 'command_info', self._on_commands, 1)
         self.create_subscription(DiagnosticArray, '/diagnostics', self._on_health, 100)
         self.every(0.5, self._review)
@@ -71,6 +72,9 @@ class LivePageNode(BaseNode):
                 self.live.add_caption(action, unsure, int(number) if number.isdecimal() else None)
         except CompgenError as error:
             self.notices.report('bad caption', f'Skipping a caption: {error}.')
+
+    def _on_partial(self, message: String) -> None:
+        self.live.set_partial(message.data)
 
     def _on_commands(self, message: DiagnosticArray) -> None:
         self.live.take_commands(read_command_info(message))

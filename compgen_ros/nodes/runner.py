@@ -78,9 +78,11 @@ def keep_ros_local() -> None:
 
 
 @contextlib.contextmanager
-def start_node(name: str, parameters: Mapping[str, object]) -> Iterator[subprocess.Popen[bytes]]:
+def start_node(
+    name: str, parameters: Mapping[str, object], package: str = 'nodes'
+) -> Iterator[subprocess.Popen[bytes]]:
     """Run one of our nodes as a process that logs only warnings, and end it afterwards."""
-    module = [sys.executable, '-m', f'compgen_ros.nodes.{name}']
+    module = [sys.executable, '-m', f'compgen_ros.{package}.{name}']
     arguments = [*parameter_arguments(parameters), '--log-level', f'{name}:=warn']
     # In its own process group, a node hears of Ctrl-C once, from us, and never while starting.
     process = subprocess.Popen([*module, *arguments], stdout=sys.stderr, start_new_session=True)

@@ -37,7 +37,7 @@ def camera_topics(node: BaseNode, given: Sequence[str], trained: Sequence[Camera
 
 
 def camera(
-    node: BaseNode, values: InputParameters, topic: str, receive: Receive, depth: int | None = 30
+    node: BaseNode, values: InputParameters, topic: str, receive: Receive, depth: int | None = 60
 ) -> Input:
     """One camera, in whichever form it is published."""
     return Input(node, topic, _TRANSPORTS[values.transport], receive, values.reliability, depth)

@@ -38,6 +38,8 @@ class Segmenter(ABC):
     """
 
     needs_images = False
+    precision = 0.0
+    """Seconds by which its ends may be off. A frame so near to an end may be the last."""
     signals: tuple[type, ...] = ()
     """The kinds of a controller's signals that it takes through `add_signal`."""
 

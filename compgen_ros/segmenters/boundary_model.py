@@ -1,9 +1,11 @@
-"""Learned boundaries: the features of a tick, the forest that scores them, and their file."""
+"""Learned boundaries: the features of a tick, what scores them, and their file."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import io
+import itertools
 import json
 import zlib
 from dataclasses import dataclass
@@ -12,14 +14,16 @@ from zipfile import BadZipFile
 import numpy as np
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.formats.boundaries import ARRAYS, VERSION, Header
+from compgen_ros.formats.boundaries import VERSION, Header
 from compgen_ros.formats.schema import check_version, validate
+from compgen_ros.segmenters.scorers import SCORERS, Forest, Perceptron
+from compgen_ros.segmenters.tracks import Track
 
 BOUNDARIES_FILE = 'boundaries.npz'
 BEHIND = 40
 """Ticks of the past that a tick's features cover."""
 _EDGES = (-BEHIND, -28, -20, -16, -13, -11, -9, -7, -5, -3, -1, 0, 1, 3, 5, 7, 10, 15)
-_LEVELS = 4  # that are descended between checks for the leaves
+_ROWS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,19 @@ class Features:
 
     def motion(self, joints: np.ndarray, pictures: np.ndarray) -> np.ndarray:
         """The signals (ticks, n) of an unbroken run of samples; the first is the `activity`."""
+        return self.signals(np.diff(joints, axis=0, prepend=joints[:1]), pictures)
+
+    def signals(self, steps: np.ndarray, pictures: np.ndarray) -> np.ndarray:
+        """`motion`, from how far the joints have come since the tick before."""
         if not self.scales:
             return pictures[:, [1, 0, *range(2, pictures.shape[1])]]
-        steps = np.diff(joints, axis=0, prepend=joints[:1]) / self.scales
-        speed = np.linalg.norm(steps, axis=1, keepdims=True)
+        steps = steps / self._scales
+        speed = np.sqrt((steps * steps).sum(1, keepdims=True))
         parts = [speed, steps]
         if self.pictures:
             # What changes while the arm stands still is often a gripper, or what it holds.
             parts += [pictures, pictures[:, :1] / (speed + self.still + 1e-9)]
-        return np.hstack(parts)
+        return np.concatenate(parts, 1)
 
     def activity(self, joints: np.ndarray, pictures: np.ndarray) -> np.ndarray:
         """The joints' speed at each tick, or without joints the fraction of pixels that changed."""
@@ -52,41 +60,28 @@ class Features:
 
     def rows(self, joints: np.ndarray, pictures: np.ndarray, at: np.ndarray) -> np.ndarray:
         """The features of some rows of a run. Nothing moves before its start or after its end."""
-        motion = self.motion(joints, pictures)
-        sums = np.vstack([np.zeros((1, motion.shape[1])), np.cumsum(motion, axis=0, dtype=float)])
-        edges = np.array([edge for edge in _EDGES if edge < self.ahead] + [self.ahead])
-        totals = sums[np.clip(at[:, None] + edges + 1, 0, len(motion))]
-        windows = np.diff(totals, axis=1).reshape(len(at), -1)
-        since = (totals[:, edges == 0] - totals[:, [0, 2, 4, 7]]).reshape(len(at), -1)
-        pose = joints[at] / self.scales if self.scales else np.zeros((len(at), 0))
-        return np.hstack([windows, since, pose]).astype(np.float32)
+        motion = np.pad(self.motion(joints, pictures), ((BEHIND - 1, self.ahead), (0, 0)))
+        around = np.lib.stride_tricks.sliding_window_view(motion, BEHIND + self.ahead, axis=0)
+        parts = np.array_split(at, len(at) // _ROWS_AT_ONCE + 1)
+        return np.vstack([self.describe(around[p].swapaxes(1, 2), joints[p]) for p in parts])
 
-
-@dataclass(frozen=True, eq=False)
-class Forest:
-    """Regression trees, as arrays over all their nodes. A leaf is both of its own children."""
-
-    feature: np.ndarray
-    threshold: np.ndarray
-    children: np.ndarray
-    value: np.ndarray
-    roots: np.ndarray
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        """For each row, how near it is to a boundary and how likely it is idle, from 0 to 1."""
-        feature, children = self._indices
-        nodes = np.tile(self.roots, len(rows))
-        starts = np.repeat(np.arange(len(rows)) * rows.shape[1], len(self.roots))
-        while (children[2 * nodes] != nodes).any():
-            for _ in range(_LEVELS):
-                right = rows.take(starts + feature[nodes]) > self.threshold[nodes]
-                nodes = children[2 * nodes + right]
-        return np.asarray(self.value[nodes].reshape(len(rows), -1, 2).mean(axis=1, dtype=float))
+    def describe(self, motion: np.ndarray, joints: np.ndarray) -> np.ndarray:
+        """`rows`, from the motion around each, (rows, BEHIND + ahead, n), and its joints."""
+        sums = (self._windows @ motion).reshape(len(joints), len(self._windows) * motion.shape[2])
+        pose = joints / self._scales if self.scales else joints[:, :0]
+        return np.concatenate([sums, pose], 1, dtype=np.float32)
 
     @functools.cached_property
-    def _indices(self) -> tuple[np.ndarray, np.ndarray]:
-        """NumPy would convert narrower indices at every use."""
-        return self.feature.astype(np.intp), self.children.astype(np.intp).ravel()
+    def _scales(self) -> np.ndarray:
+        return np.array(self.scales)
+
+    @functools.cached_property
+    def _windows(self) -> np.ndarray:
+        """Which ticks each window sums: those between two edges, and some up to the present."""
+        edges = [edge for edge in _EDGES if edge < self.ahead] + [self.ahead]
+        limits = [*itertools.pairwise(edges), *((edges[i], 0) for i in (0, 2, 4, 7))]
+        ticks = np.arange(1 - BEHIND, self.ahead + 1)
+        return np.array([(after < ticks) & (ticks <= until) for after, until in limits], float)
 
 
 @dataclass(frozen=True)
@@ -99,7 +94,7 @@ class Timing:
     longest_wait: int
     """An action begins at most so long before its first motion."""
     longest_pause: int
-    """More stillness than this ends an action, whatever the forest says."""
+    """More stillness than this ends an action, whatever the scores say."""
     threshold: float = 0.5
 
 
@@ -108,16 +103,21 @@ class BoundaryModel:
     """All that was learned about where actions begin and end."""
 
     features: Features
-    forest: Forest
+    scorer: Forest | Perceptron
     timing: Timing
+
+    def scores(self, track: Track) -> np.ndarray:
+        """Those of every tick in an unbroken track."""
+        parts = np.array_split(np.arange(len(track.ticks)), len(track.ticks) // _ROWS_AT_ONCE + 1)
+        rows = (self.features.rows(track.joints, track.pictures, part) for part in parts)
+        return np.vstack([self.scorer.predict(part) for part in rows])
 
     def to_bytes(self) -> bytes:
         """The contents of its file."""
-        parts = {'features': vars(self.features), 'timing': vars(self.timing)}
-        header = validate(Header, parts).model_dump_json()
+        parts = dataclasses.asdict(self)
+        arrays, parts['scorer'] = parts['scorer'], type(self.scorer).__name__.lower()
         file = io.BytesIO()
-        arrays = {name: getattr(self.forest, name) for name in ARRAYS}
-        np.savez_compressed(file, header=header, **arrays)
+        np.savez_compressed(file, header=validate(Header, parts).model_dump_json(), **arrays)
         return file.getvalue()
 
 
@@ -127,9 +127,10 @@ def read_boundaries(data: bytes) -> BoundaryModel:
     try:
         with np.load(io.BytesIO(data)) as file:
             header = validate(Header, check_version(json.loads(str(file['header'])), VERSION))
-            forest = Forest(*(file[name] for name in ARRAYS))
+            kind = SCORERS[header.scorer]
+            scorer = kind(*(file[field.name] for field in dataclasses.fields(kind)))
         return BoundaryModel(
-            Features(**dict(header.features)), forest, Timing(**dict(header.timing))
+            Features(**dict(header.features)), scorer, Timing(**dict(header.timing))
         )
     except (
         CompgenError,

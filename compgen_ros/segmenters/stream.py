@@ -189,7 +189,8 @@ class SegmentStream:
         return image
 
     def _reaches(self, time: float) -> bool:
-        return self._passed is not None and self._passed.time >= time - 1e-6
+        slack = min(self.segmenter.precision, self._period / 2) + 1e-6
+        return self._passed is not None and self._passed.time >= time - slack
 
     def _has_all_frames(self, action: TrackedSegment) -> bool:
         patience = _PATIENCE if self.latest else 0  # no camera, nothing to wait for
@@ -216,4 +217,5 @@ class SegmentStream:
 
     def _frame(self, image: CameraImage, reference: CameraImage, previous: CameraImage) -> Frame:
         now, earlier = self.repair.joints_at([image.time, image.time - self._period])
-        return Frame(image, reference, previous, now, (now - earlier) / self._period)
+        velocity = (now - earlier) / self._period
+        return Frame(image, reference, previous, now, velocity, self.clock.now or 0.0)

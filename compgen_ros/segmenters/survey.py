@@ -18,13 +18,14 @@ from compgen_ros.sources.base import Source
 class _Surveyor(Segmenter):
     """Announces nothing, but passes everything on to a sampler and to other segmenters."""
 
-    needs_images = True
-
-    def __init__(self, settings: StreamSettings, others: Sequence[StreamSettings]) -> None:
+    def __init__(
+        self, settings: StreamSettings, others: Sequence[StreamSettings], pictures: bool
+    ) -> None:
         super().__init__()
+        self.needs_images = pictures
         self.samples: list[Sample] = []
         self.others = [SEGMENTERS[other.detection.completion](other, Notices()) for other in others]
-        self._sampler = Sampler(bool(settings.inputs.joints), pictures=True)
+        self._sampler = Sampler(bool(settings.inputs.joints), pictures)
 
     def add_joints(self, state: JointState) -> None:
         self.samples += self._sampler.add_joints(state)
@@ -57,11 +58,14 @@ class Survey:
 
 
 def survey(
-    source: Source, settings: StreamSettings, others: Sequence[StreamSettings] = ()
+    source: Source,
+    settings: StreamSettings,
+    others: Sequence[StreamSettings] = (),
+    pictures: bool = True,
 ) -> Survey:
-    """Read a recording. This decodes the first camera's pictures."""
-    segmenter = _Surveyor(settings, others)
-    for _ in replay(source, settings, segmenter, quiet=True):
+    """Read a recording, and decode the first camera's `pictures` if asked to."""
+    segmenter = _Surveyor(settings, others, pictures)
+    for _ in replay(source, settings, segmenter, pictures, quiet=True):
         pass
     found = [[each for each in other.segments if not each.dropped] for other in segmenter.others]
     return Survey(Track.of(segmenter.samples), found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,9 @@ from tqdm import tqdm
 from compgen_ros.core.errors import CompgenError, needs_extra
 from compgen_ros.core.spans import Span
 from compgen_ros.segmenters.base import TrackedSegment
-from compgen_ros.segmenters.boundary_model import BoundaryModel, Features, Forest, Timing
+from compgen_ros.segmenters.boundary_model import BoundaryModel, Features, Timing
 from compgen_ros.segmenters.decoder import Decoder
+from compgen_ros.segmenters.scorers import Forest
 from compgen_ros.segmenters.tracks import TICK, Track
 from compgen_ros.training import boundary_targets as taught
 from compgen_ros.training.agreement import Agreement
@@ -26,7 +27,7 @@ _TREES = 20  # for each fold
 _MOST_ROWS = 25_000  # for each fold
 _AHEAD = (1, 3, 10)
 _THRESHOLDS = (0.4, 0.3, 0.5, 0.2, 0.6)  # the likeliest first
-_WORTH_IT = 0.015  # the gain for which a model may decode pictures, or wait longer
+WORTH_IT = 0.015  # the gain for which a model may decode pictures, or wait longer
 _LEAF = 5  # rows, at the least
 _MOST_LEAVES = 3000  # of a tree, which keeps the file small
 _SHARE = 0.3  # of the features, tried at each split
@@ -49,8 +50,7 @@ def fit_boundaries(examples: Sequence[tuple[Track, Sequence[Span]]], seed: int =
 
     It tries joints alone before joints with pictures, and a short look ahead before a long one.
     """
-    pieces = [Piece.of(part, spans) for track, spans in examples for part in track.pieces()]
-    pieces = [piece for piece in pieces if piece.labels]
+    pieces = labelled_pieces(examples)
     if sum(last - first for piece in pieces for first, last in piece.labels) < _FEWEST_ROWS:
         raise CompgenError(
             'The labels cover under a second of their recordings. Check their start and end '
@@ -59,9 +59,9 @@ def fit_boundaries(examples: Sequence[tuple[Track, Sequence[Span]]], seed: int =
     best: BoundaryFit | None = None
     for features in tqdm(list(_candidates(pieces)), 'boundaries', leave=False, delay=5):
         fit = _fit(pieces, features, np.random.default_rng(seed))
-        if best is None or fit.held_out.score > best.held_out.score + _WORTH_IT:
+        if best is None or fit.held_out.score > best.held_out.score + WORTH_IT:
             best = fit
-        if best.held_out.score >= 1 - _WORTH_IT:
+        if best.held_out.score >= 1 - WORTH_IT:
             break
     assert best
     return best
@@ -69,13 +69,33 @@ def fit_boundaries(examples: Sequence[tuple[Track, Sequence[Span]]], seed: int =
 
 def find_spans(model: BoundaryModel, track: Track) -> list[TrackedSegment]:
     """The actions in a track, as `completion:=learned` finds them in an episode."""
-    found = []
-    for piece in track.pieces():
-        parts = np.array_split(np.arange(len(piece.ticks)), len(piece.ticks) // 5000 + 1)
-        rows = (model.features.rows(piece.joints, piece.pictures, part) for part in parts)
-        scores = np.vstack([model.forest.predict(part) for part in rows])
-        found += _decode(piece, model.features, model.timing, scores)
-    return found
+    pieces = ((piece, model.scores(piece)) for piece in track.pieces())
+    return [s for p, scores in pieces for s in _decode(p, model.features, model.timing, scores)]
+
+
+def labelled_pieces(examples: Sequence[tuple[Track, Sequence[Span]]]) -> list[Piece]:
+    """The unbroken stretches of the recordings that have any label."""
+    pieces = (Piece.of(part, spans) for track, spans in examples for part in track.pieces())
+    return [piece for piece in pieces if piece.labels]
+
+
+def training_rows(
+    pieces: Sequence[Piece], features: Features, timing: Timing, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The features of the ticks near labels, the same with jitter on some, and their targets.
+
+    Last come those ticks' places in each piece.
+    """
+    rests, parts, places = taught.leaves_rests_out(pieces, features), [], []
+    for piece in pieces:
+        track, wanted = piece.track, taught.targets(piece, features, timing, rests)
+        places.append(at := _with_context(~np.isnan(wanted[:, 0])))
+        both = track.joints, _jitter(track.joints, features, rng)
+        plain, jittery = (features.rows(joints, track.pictures, at) for joints in both)
+        mixed = np.where(rng.random((len(at), 1)) < _JITTERY, jittery, plain)
+        parts.append((plain, mixed, wanted[at]))
+    plain, mixed, targets = map(np.vstack, zip(*parts, strict=True))
+    return plain, mixed, targets, places
 
 
 def _candidates(pieces: Sequence[Piece]) -> Iterator[Features]:
@@ -95,16 +115,7 @@ def _fit(pieces: Sequence[Piece], features: Features, rng: np.random.Generator) 
         from sklearn.ensemble import ExtraTreesRegressor
 
     timing = taught.measure_timing(pieces, features)
-    rests = taught.leaves_rests_out(pieces, features)
-    wanted = [taught.targets(piece, features, timing, rests) for piece in pieces]
-    tested = [_with_context(~np.isnan(rows[:, 0])) for rows in wanted]
-
-    def rows_of(joints: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        tracks = zip((piece.track for piece in pieces), tested, strict=True)
-        return np.vstack([features.rows(joints(t.joints), t.pictures, at) for t, at in tracks])
-
-    x, jittery = rows_of(np.asarray), rows_of(lambda joints: _jitter(joints, features, rng))
-    y = np.vstack([rows[at] for rows, at in zip(wanted, tested, strict=True)])
+    x, mixed, y, tested = training_rows(pieces, features, timing, rng)
     known = ~np.isnan(y[:, 0])
     folds = np.cumsum(known) * _FOLDS // (known.sum() + 1)
     trees, held_out = [], np.zeros_like(y)
@@ -119,14 +130,14 @@ def _fit(pieces: Sequence[Piece], features: Features, rng: np.random.Generator) 
             max_features=_SHARE,
             n_jobs=-1,
             random_state=rng.integers(2**31),
-        ).fit(np.where(rng.random((len(rows), 1)) < _JITTERY, jittery[rows], x[rows]), y[rows])
+        ).fit(mixed[rows], y[rows])
         held_out[folds == fold] = forest.predict(x[folds == fold])
         trees += [tree.tree_ for tree in forest.estimators_]
-    scores = [np.tile([0.0, 1.0], (len(rows), 1)) for rows in wanted]
+    scores = [np.tile([0.0, 1.0], (len(piece.track.ticks), 1)) for piece in pieces]
     ends = np.cumsum([len(at) for at in tested])
     for rows, at, part in zip(scores, tested, np.split(held_out, ends[:-1]), strict=True):
         rows[at] = part
-    timing, agreement = _choose_threshold(pieces, features, timing, scores)
+    timing, agreement = choose_threshold(pieces, features, timing, scores)
     return BoundaryFit(BoundaryModel(features, _as_arrays(trees), timing), agreement)
 
 
@@ -145,9 +156,11 @@ def _with_context(known: np.ndarray) -> np.ndarray:
     return np.flatnonzero(counts[_CONTEXT:-_CONTEXT])
 
 
-def _choose_threshold(
+def choose_threshold(
     pieces: Sequence[Piece], features: Features, timing: Timing, scores: Sequence[np.ndarray]
 ) -> tuple[Timing, Agreement]:
+    """The likeliest one under which the pieces' scores give nearly their best agreement."""
+
     def agreement(timing: Timing) -> Agreement:
         total = Agreement()
         for piece, rows in zip(pieces, scores, strict=True):
@@ -159,7 +172,8 @@ def _choose_threshold(
     timings = [dataclasses.replace(timing, threshold=threshold) for threshold in _THRESHOLDS]
     results = [(each, agreement(each)) for each in timings]
     best = max(result.score for _, result in results)
-    return next(pair for pair in results if pair[1].score >= best - _WORTH_IT / 2)
+    chance = min(WORTH_IT / 2, 2 / max(results[0][1].labels, 1))
+    return next(pair for pair in results if pair[1].score >= best - chance)
 
 
 def _decode(

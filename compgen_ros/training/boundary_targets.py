@@ -16,6 +16,7 @@ EDGE = 5
 _SPREAD = 2.5  # ticks around a boundary that count as near it
 _MARGIN = 4  # ticks beyond a label in which no other boundary is expected
 _LONGEST_REST = 100
+_MANY = 1500  # labels
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,12 @@ def still_level(pieces: Sequence[Piece], features: Features) -> float:
     inside = [rows[a:b] for p, rows in zip(pieces, activities, strict=True) for a, b in p.labels]
     usual = float(np.percentile(np.concatenate(inside), 80))
     # Where some recordings are noisier than others, it is their noise that counts.
-    noise = float(np.percentile([np.percentile(rows, 5) for rows in activities], 75))
+    noise = float(np.percentile([np.percentile(rows, 5) for rows in activities], 90))
     return min(2 * noise + 0.08 * usual, 0.4 * usual)
 
 
 def measure_timing(pieces: Sequence[Piece], features: Features) -> Timing:
-    """Limits that leave a margin around the labelled actions."""
+    """Limits that leave a margin around the labelled actions, unless there are thousands."""
     lengths, motions, waits, pauses = [], [], [0], [0]
     for piece in pieces:
         moving = piece.activity(features) > features.still
@@ -71,10 +72,11 @@ def measure_timing(pieces: Sequence[Piece], features: Features) -> Timing:
             motions.append(len(moves))
             waits.append(moves[0] if len(moves) else last - first)
             pauses.extend(np.diff(moves, append=last - first))
+    wait = int(np.percentile(waits, 99, method='higher'))
     return Timing(
         shortest=max(2, int(0.6 * np.percentile(lengths, 5))),
         least_motion=min(5, int(np.percentile(motions, 5) / 2)),
-        longest_wait=min(int(1.5 * max(waits)) + 3, _LONGEST_REST),
+        longest_wait=min(wait if len(waits) > _MANY else int(1.5 * wait) + 3, _LONGEST_REST),
         longest_pause=min(int(1.5 * max(pauses)) + 10, _LONGEST_REST),
     )
 

@@ -34,7 +34,8 @@ class ClipDataset(Dataset[Any]):
         self.words = torch.tensor([none if s == NOTHING else vocabulary.indices(s) for s in said])
         """Each slot's word in what was done or attempted, (clips, slots); otherwise all -1."""
         self.outcomes = torch.tensor([_outcome(clip.label) for clip in clips])
-        """Whether it is `nothing`, and whether that is a failure, (clips, 2); -1 for no answer."""
+        """Whether it is `nothing`, and whether it was an attempt, (clips, 2); -1 for no answer."""
+        self.failed = (self.outcomes > 0).all(1)
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -47,7 +48,7 @@ class ClipDataset(Dataset[Any]):
 
 def _outcome(label: Action) -> tuple[int, int]:
     if label.sentence != NOTHING:
-        return 0, -1
+        return 0, 1
     return 1, -1 if label.failed and label.description == NOTHING else int(label.failed)
 
 

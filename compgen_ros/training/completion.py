@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from compgen_ros.annotations.base import AnnotationStore
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.matching import match
 from compgen_ros.core.settings import Detection, StreamSettings
 from compgen_ros.core.spans import Segment, Span
+from compgen_ros.segmenters.boundary_model import read_boundaries
 from compgen_ros.segmenters.replay import find_segments
 from compgen_ros.segmenters.survey import Survey, survey
+from compgen_ros.segmenters.tracks import Track
 from compgen_ros.sources.base import Source, each_usable
 from compgen_ros.training.agreement import Agreement
 from compgen_ros.training.boundaries import BoundaryFit, fit_boundaries
@@ -20,6 +22,7 @@ from compgen_ros.training.boundaries import BoundaryFit, fit_boundaries
 _log = logging.getLogger(__name__)
 _SETTLE_CHOICES = (0.75, 1.0, 1.5, 2.0, 3.0)
 _FEWEST_LABELS, _MOST_LABELS = 3, 1000
+_FURTHER_LABELS = 2000, 12_000  # the fewest and the most for a perceptron
 _GOOD = 0.95  # the F1 from which stillness is kept without a contest
 _POOR = 0.7  # and that below which the user is warned
 _MARGIN = 0.05  # by which learned boundaries must beat it
@@ -122,12 +125,34 @@ def fit_completion(
         fitter.found_by_stillness(source)  # so that one that cannot be read is skipped
         return source, labels
 
-    sample: list[Labelled] = []
-    for each in each_usable(random.Random(0).sample(sources, len(sources)), timed_labels):
-        sample.append(each)
-        if sum(len(labels) for _, labels in sample) >= _MOST_LABELS:
+    order = random.Random(0).sample(sources, len(sources))
+    sample = _up_to(_MOST_LABELS, each_usable(order, timed_labels))
+    settings = fitter.fit(sample, learn)
+    if not settings.detection.boundaries:
+        return settings
+    rest = order[order.index(sample[-1][0]) + 1 :]
+    labelled = each_usable(rest, lambda source: (source, store.annotations(source, ())))
+    further = dict(_up_to(_FURTHER_LABELS[1], (each for each in labelled if _cuts(*each))))
+    if sum(map(len, further.values())) < _FURTHER_LABELS[0]:
+        return settings
+    from compgen_ros.training.boundary_perceptron import replace_forest  # it needs torch
+
+    model = read_boundaries(settings.detection.boundaries)
+
+    def example(source: Source) -> tuple[Track, Sequence[Span]]:
+        return survey(source, settings, pictures=model.features.pictures).track, further[source]
+
+    model = replace_forest(model, list(each_usable(list(further), example, 'boundaries')))
+    return settings.with_detection(boundaries=model.to_bytes())
+
+
+def _up_to(labels: int, examples: Iterable[Labelled]) -> list[Labelled]:
+    taken = []
+    for each in examples:
+        taken.append(each)
+        if (labels := labels - len(each[1])) <= 0:
             break
-    return fitter.fit(sample, learn)
+    return taken
 
 
 def _cuts(source: Source, labels: Sequence[Span]) -> bool:

@@ -120,10 +120,11 @@ class Trainer(ABC):
         groups = [group.tolist() for group in torch.arange(len(data)).split(_VALIDATION_BATCH)]
         inputs = (self.inputs(b, self._group.device) for b in self._loader(data, groups))
         logits = torch.cat([network(*each)[1].cpu() for each in inputs])
-        failed = (data.outcomes[:, 1] > 0).numpy()
-        return Validation(network.vocabulary, logits.numpy(), data.words.numpy(), failed)
+        return Validation(
+            network.vocabulary, logits.numpy(), data.words.numpy(), data.failed.numpy()
+        )
 
-    def save(self, config: ModelConfig, result: Validation) -> None:
+    def save(self, config: ModelConfig, result: Validation, encoder: bytes | None = None) -> None:
         """Write the model folder, with its confidence calibrated on a validation."""
         job, training, validation = self._run.job, self.training, self.validation
         recordings = self._run.training + self._run.validation
@@ -141,7 +142,7 @@ class Trainer(ABC):
         )
         files = f'`{TRAINING_FILE}` has the scores by epoch, and so has `logs`, for TensorBoard.'
         calibrated = dataclasses.replace(config, temperature=result.temperature())
-        save_model(job.out, calibrated, self.network, f'{summary}\n\n{files}', record)
+        save_model(job.out, calibrated, self.network, f'{summary}\n\n{files}', record, encoder)
         _log.info('%s\nThe model is in %s.', summary, job.out)
         if unlearned := result.unlearned_slots():
             _log.warning(

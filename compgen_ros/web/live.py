@@ -26,6 +26,7 @@ SILENCE = 5.0
 """Seconds after which a node that reports every second counts as gone."""
 _MAX_COMMAND = 200
 _KEPT = 500
+_PARTIAL_LIFE = 30.0  # seconds, since an action that is dropped gets no caption
 _SLOWEST_POLL = 1.5  # seconds, in a hidden tab
 
 
@@ -51,17 +52,22 @@ class Live:
         self._totals: Counter[str] = Counter()
         self._numbers, self._lock = itertools.count(1), threading.RLock()
         self._last_id: int | None = None
+        self._partial, self._partial_until = '', 0.0
         self._ending, self._ended_at, self._asked_at = '', math.inf, -math.inf
 
     def show(self, decode: Callable[[], np.ndarray]) -> None:
         """Take the camera's latest frame. It is decoded only if a page asks for it."""
         self._picture = time.monotonic_ns() // 1000, decode
 
+    def set_partial(self, sentence: str) -> None:
+        """Show what the arm appears to be attempting, until its caption comes."""
+        self._partial, self._partial_until = sentence, time.monotonic() + _PARTIAL_LIFE
+
     def add_caption(self, caption: Action, unsure: bool, caption_id: int | None = None) -> None:
         """List a caption. The captioner counts its own, which shows if any went missing."""
         if caption_id and self._last_id and (missed := caption_id - self._last_id - 1) > 0:
             self.add_gap(f'{missed} caption{"s" * (missed > 1)} did not arrive.')
-        self._last_id = caption_id
+        self._last_id, self._partial = caption_id, ''
         with self._lock:
             self._totals[caption.outcome] += 1
             self._add(**caption.to_json(), unsure=unsure)
@@ -115,6 +121,7 @@ class Live:
         with self._lock:
             rows = [row for row in self._rows if row['number'] > request.path_params['after']]
             state = {'rows': rows, 'totals': dict(self._totals), **self.health._asdict()}
+        state['partial'] = self._partial if self._asked_at < self._partial_until else ''
         commands = {'commands': list(map(vars, self._commands)), 'obstacle': self._obstacle()}
         return JSONResponse({**state, **commands, 'camera': self.camera, 'ending': self._ending})
 

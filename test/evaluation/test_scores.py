@@ -2,8 +2,9 @@
 
 from compgen_ros.core.action import FAILED, SUCCEEDED, UNKNOWN, Action
 from compgen_ros.core.proportions import Proportion
-from compgen_ros.evaluation.scores import Evaluation, pair_up
+from compgen_ros.evaluation.scores import Evaluation, pair_up, score_partials
 from compgen_ros.language.conditions import PAPER_VOCABULARY
+from compgen_ros.pipeline import PartialCaption
 
 CUP, RING = 'picked up red cup', 'picked up red ring'
 
@@ -32,3 +33,23 @@ def test_a_withheld_sentence_is_wrong_but_its_guess_may_be_right():
     )
     assert (found['sentence_accuracy'], found['guess_accuracy']) == (0.25, 0.75)
     assert (found['precision'], found['confidently_wrong']) == (0.5, 2)
+
+
+def test_a_partial_caption_counts_if_it_is_early_and_names_what_was_attempted():
+    labels = [
+        Action(0, 4, 'opened it'),
+        Action(5, 9, 'closed it'),
+        Action(10, 14, 'opened it', 'failed'),
+        Action(15, 19, 'nothing'),
+    ]
+    said = [
+        ('closed it', 1, 1.1),
+        ('opened it', 3.6, 3.8),
+        ('closed it', 8.6, 8.9),
+        ('opened it', 12, 12),
+        ('opened it', 16, 16),
+        ('opened it', 30, 30),
+    ]
+    early, right = score_partials([PartialCaption(*each) for each in said], labels)
+    assert early == [True, False]
+    assert right == [False, True, True, True, False]

@@ -45,7 +45,7 @@ def expect_diagnosis(ros, node, *phrases):
 def test_live_captions_are_those_of_the_bag(ros, bag, cli):
     offline = cli('caption', bag, '--all', '--json').json
     captions, infos = ros.listen('caption'), ros.listen('caption_info', messages.DIAGNOSTICS)
-    pictures = ros.listen('caption_image', messages.IMAGE)
+    pictures, partials = ros.listen('caption_image', messages.IMAGE), ros.listen('caption_partial')
     node = ros.start('captioner')
     ros.play(bag)
     ros.until(lambda: len(infos) == len(offline) and len(captions) >= 12)
@@ -58,6 +58,7 @@ def test_live_captions_are_those_of_the_bag(ros, bag, cli):
         for key in 'start', 'end', 'confidence', 'success_probability':
             assert float(live[key]) == pytest.approx(line[key], abs=6e-4)
         assert (live['guess'], live['instruction']) == (line['guess'], '')
+    assert len({p.data for p in partials} & {c.data for c in captions}) > 6
     assert {'confidence.object', 'frames', 'latency_ms'} <= set().union(*map(values, infos))
     marked = [(decode(picture) == (255, 0, 255)).all(2).sum() > 100 for picture in pictures]
     assert 0 < sum(marked) < len(marked) / 2, 'where it looks is marked, on the frames that count'

@@ -19,6 +19,7 @@ from compgen_ros.core.settings import Detection, Inputs, Overrides, StreamSettin
 from compgen_ros.model.config import ModelConfig, model_folder
 from compgen_ros.segmenters.boundary_model import BOUNDARIES_FILE, read_boundaries
 from compgen_ros.segmenters.replay import find_segments
+from compgen_ros.segmenters.scorers import Perceptron
 from compgen_ros.segmenters.stream import SegmentStream
 from compgen_ros.segmenters.survey import survey
 from compgen_ros.segmenters.tracks import Track
@@ -201,6 +202,20 @@ def test_a_halt_does_not_end_an_action_and_its_true_end_does_not_wait(short_bag,
     halted = states[:middle] + [states[middle]] * seconds * RATE + states[middle:]
     [usual], [interrupted] = found(states), found(halted)
     assert interrupted == pytest.approx(usual, abs=0.11)
+
+
+def test_many_labels_teach_a_perceptron_that_cuts_a_stream_as_it_cuts_a_track(learned):
+    pytest.importorskip('torch')
+    from compgen_ros.training.boundary_perceptron import replace_forest
+
+    runs = [perform(seed, 40) for seed in range(10, 26)]
+    forest = read_boundaries(learned.detection.boundaries)
+    model = replace_forest(forest, [(track_of(poses), labels) for poses, labels in runs])
+    assert isinstance(model.scorer, Perceptron)
+    poses, labels = perform(1, 20)
+    feed, _ = play(learned.with_detection(boundaries=model.to_bytes()), poses)
+    assert times_of(feed.actions) == times_of(find_spans(model, track_of(poses)))[:-1]
+    assert f1(feed.actions, labels[:-1]) == 1
 
 
 def test_the_end_of_an_episode_closes_an_action_and_that_of_a_bag_drops_it(learned):

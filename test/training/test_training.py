@@ -16,8 +16,10 @@ from torchvision.models import resnet18
 
 from compgen_ros.core.errors import CompgenError
 from compgen_ros.families.focus import locator_fit
+from compgen_ros.families.focus.for_use import calibrate
 from compgen_ros.families.focus.network import FocusNetwork
-from compgen_ros.families.focus.recipe import fit_for_use, may_mirror
+from compgen_ros.families.focus.ranking import best_first
+from compgen_ros.families.focus.recipe import may_mirror
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.vocabulary import Slot, Vocabulary
 from compgen_ros.pipeline import Model
@@ -46,29 +48,36 @@ def test_the_loss_falls_and_both_runtimes_agree(cli, short_bag, tmp_path, option
     assert said[: len(onnx)] == [pytest.approx(line, abs=2e-3) for line in said[len(onnx) :]]
 
 
-@pytest.mark.parametrize(('needed', 'kept'), [(3, 6), (7, 10), (17, 0)])
-def test_it_keeps_the_fewest_frames_that_change_no_caption(needed, kept):
+@pytest.mark.parametrize(('wrong_by', 'stops_early'), [(0.1, True), (400, False)])
+def test_it_stops_looking_only_where_that_costs_no_caption(wrong_by, stops_early):
     network = FocusNetwork(Model().config)
 
-    def validate():
-        logits = torch.zeros(1, 20).numpy()
-        logits[0, -1] = -9
-        logits[0, 1] = (network.settings.frames or 99) >= needed
-        return validation.Validation(PAPER_VOCABULARY, logits, np.zeros((1, 3)), np.zeros(1, bool))
+    def validate(frames):
+        logits = np.zeros((40, 21))
+        logits[:, [0, 4, 10]], logits[:, 19] = 20, -20
+        logits[0, 1] = 20 + wrong_by if frames < 8 else 0
+        words, failed = np.zeros((40, 3), int), np.zeros(40, bool)
+        return validation.Validation(PAPER_VOCABULARY, logits, words, failed)
 
-    result = fit_for_use(network, validate)
-    assert network.settings.frames == kept
-    assert result.logits[0, 1] == 1
+    assert calibrate(network, validate).sentence_accuracy == 1
+    assert (network.settings.sure_from < 1) == stops_early
+
+
+def test_a_slot_with_many_good_frames_is_not_crowded_out_by_the_others():
+    peaked, even = [0.5, 0.3, 0.2, 0, 0, 0, 0], [0, 0, 0, 0.25, 0.25, 0.25, 0.25]
+    order = list(best_first(np.transpose([peaked, peaked, even]), ends=True))
+    assert order[:3] == [0, 3, 6]
+    assert sorted(order) == list(range(7))
 
 
 def test_a_network_that_is_too_slow_to_say_nothing_is_rebalanced():
     network, logits, words = FocusNetwork(Model().config), torch.zeros(40, 20), torch.zeros(40, 3)
     logits[:, -1], logits[:10, -1], words[:10] = -7, -1, -1
     before = validation.Validation(
-        PAPER_VOCABULARY, logits.numpy(), words.numpy(), np.zeros(40, bool)
+        PAPER_VOCABULARY, logits.numpy(), words.int().numpy(), np.zeros(40, bool)
     )
     bias = network.words.bias[19].item()
-    after = fit_for_use(network, lambda: before)
+    after = calibrate(network, lambda _: before)
     assert (before.sentence_accuracy, after.sentence_accuracy) == (0.75, 1)
     assert network.words.bias[19].item() - bias == pytest.approx(after.logits[0, -1] + 1)
 

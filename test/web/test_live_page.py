@@ -63,7 +63,10 @@ def test_watch_tells_the_state_of_the_captioner_and_of_its_own_server(ros, brows
         def say(action, number):
             ros.say('caption_info', action_info(action, id=number), messages.DIAGNOSTICS)
 
+        ros.say('caption_partial', messages.string('<b>lifted</b> the cup'))
+        expect(page.locator('#partial')).to_have_text('Attempting: <b>lifted</b> the cup …')
         say(caption('<b>lifted</b> the cup'), 1)
+        expect(page.locator('#partial')).to_be_empty()
         say(caption('broken', confidence=float('nan')), 2)
         say(caption('opened the door', FAILED, 0.5), 3)
         listed = ['opened the doorfailed50%', '1 caption did not', '<b>lifted</b> the cupsucceeded']

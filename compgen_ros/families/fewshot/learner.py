@@ -82,6 +82,7 @@ class FewshotLearner(Learner):
         """Those of the latest fit, with the base model's first."""
         self._base, self._seed = base, seed
         self._base_config = ModelConfig.load(base) if base else None
+        self._old_vocabulary = self._base_config.vocabulary if self._base_config else None
         self._inherited = storage.load_examples(base) if base else []
         graph = (base / ENCODER_FILE).read_bytes() if base else export_encoder(download(DINOV2))
         folder = (cache or cache_folder('features')) / hashlib.sha256(graph).hexdigest()[:16]
@@ -119,7 +120,7 @@ class FewshotLearner(Learner):
         The `unlabelled` actions are looked for only if some words are rare.
         """
         lesson = self._lesson(labels, vocabulary)
-        whole, old = lesson.vocabulary, self._base_config and self._base_config.vocabulary
+        whole, old = lesson.vocabulary, self._old_vocabulary
 
         def forms(sentences: list[str]) -> Vocabulary:
             between()
@@ -165,7 +166,7 @@ class FewshotLearner(Learner):
                 f'Only {len(sentences)} labelled actions were seen well enough to learn from. Are '
                 "the labels' times those of the recordings?"
             )
-        old = self._base_config.vocabulary if self._base_config else None
+        old = self._old_vocabulary
         written = [old.spell(example.sentence) for example in self._inherited] if old else []
         written += [clip.label.verbatim for _, clip in taught]
         whole = vocabulary or work_out(sentences, old)[0].spelt_as(written)

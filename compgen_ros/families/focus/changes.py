@@ -10,6 +10,7 @@ from compgen_ros.core.frames import CHANGED, Frame, difference
 from compgen_ros.families.focus import inputs
 
 _MOST = 48
+_TIP = 8  # thumbnail pixels
 _EARLY, _LATE = 0.2, 0.92  # fractions of an action's motion
 _MIDWAY_FRACTION = 0.7
 
@@ -18,7 +19,8 @@ def lasting_changes(frames: Sequence[Frame]) -> np.ndarray:
     """Rows of (frame index, x, y), with x and y in half widths from the image's centre.
 
     The places that the arm leaves at the start and takes at the end differ for good as well. They
-    change first and last, so only patches that changed mostly in mid-action are kept.
+    change first and last, so only patches that changed mostly in mid-action are kept. To those is
+    added the tip of the arm at its last place: the part that is nearest to them is the hand.
     """
     thumbnails = [
         inputs.thumbnails(frames[0])[2],
@@ -41,7 +43,12 @@ def lasting_changes(frames: Sequence[Frame]) -> np.ndarray:
     keep = np.flatnonzero(midway & (fraction[patch] > _MIDWAY_FRACTION))
     keep = keep[np.linspace(0, len(keep) - 1, min(len(keep), _MOST)).astype(int)]
 
-    height, width = thumbnails[0].shape[:2]
     frame = np.maximum((last_old + first_new + 1) // 2 - 1, 0)  # the reference is no frame
+    if len(keep) and len(arm := np.flatnonzero(progress[first_new] >= _LATE)):
+        distance = np.hypot(rows[arm] - rows[keep].mean(), columns[arm] - columns[keep].mean())
+        keep = np.append(keep, np.resize(arm[distance.argsort()[:_TIP]], len(keep) // 2))
+        frame[arm] = len(frames) - 1
+
+    height, width = thumbnails[0].shape[:2]
     x, y = (columns + 0.5) / (width / 2) - 1, (rows + 0.5 - height / 2) / (width / 2)
     return np.stack([frame, x, y], axis=1)[keep].astype(np.float32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from compgen_ros.core.frames import Box, Frame
 from compgen_ros.families.base import Family, Predictor
 from compgen_ros.families.encoder_decoder import EncoderDecoder
 from compgen_ros.families.focus import inputs
+from compgen_ros.families.focus.ranking import best_first
 from compgen_ros.families.focus.settings import FocusSettings
 from compgen_ros.model.config import ModelConfig
 from compgen_ros.training.job import Job
@@ -30,7 +32,7 @@ class FocusFamily(Family):
     def configure(self, config: ModelConfig, job: Job) -> ModelConfig:
         settings = config.settings(FocusSettings)
         if job.preset == 'best':  # a wider crop shows more of an object that was just missed
-            settings = dataclasses.replace(settings, crop=64, enlarged=80)
+            settings = dataclasses.replace(settings, crop=72, enlarged=80)
         return config.with_settings(settings)
 
     def train(self, run: TrainingRun) -> None:
@@ -51,6 +53,7 @@ class FocusPredictor(EncoderDecoder):
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self._settings = config.settings(FocusSettings)
         self.looks_by_joints = bool(config.stream.inputs.joints)
+        self.sure_from, self.gives_partials = self._settings.sure_from, self._settings.partials
         super().__init__(folder, config, runtime, threads)
 
     def load_network(self) -> SlotNetwork:
@@ -63,13 +66,14 @@ class FocusPredictor(EncoderDecoder):
         return inputs.crop(frame, hand, self._settings.crop), np.append(frame.state, hand)
 
     def choose(self, motion: np.ndarray) -> list[int]:
-        return self._best(self.runtime.run('rank', motion[None])[0])
+        order = best_first(self._attention(motion), ends=self._settings.partials)
+        return list(itertools.islice(order, self._settings.frames or None))
 
     def regions(self, motion: np.ndarray) -> dict[int, Box]:
-        relevance, half = self.runtime.run('rank', motion[None])[0], self._settings.crop // 2
-        regions = {}
-        for i in self._best(relevance):
-            if relevance[i] >= min(relevance.mean(), relevance.max()):  # a mean may round up
+        relevance, half = self._attention(motion).mean(1), self._settings.crop // 2
+        regions, least = {}, min(relevance.mean(), relevance.max())  # a mean may round up
+        for i in relevance.argsort(kind='stable')[-self._settings.frames :].tolist():
+            if relevance[i] >= least:
                 x, y = inputs.hand_to_pixel(motion[i, -2:], *self.config.stream.inputs.size)
                 regions[i] = Box(x - half, y - half, x + half, y + half)
         return regions
@@ -84,8 +88,8 @@ class FocusPredictor(EncoderDecoder):
         np.add.at(whole, places, values)
         return whole
 
-    def _best(self, relevance: np.ndarray) -> list[int]:
-        return sorted(relevance.argsort(kind='stable')[-self._settings.frames :].tolist())
+    def _attention(self, motion: np.ndarray) -> np.ndarray:
+        return self.runtime.run('rank', motion[None]).reshape(len(motion), -1)
 
     def _locate(self, frame: Frame) -> np.ndarray:
         return self.runtime.run('gaze', inputs.locator_input(frame)[None])[0]

@@ -35,7 +35,7 @@ def crop(frame: Frame, hand: np.ndarray, side: int) -> np.ndarray:
     reference = frame.reference.rgb
     now = _cut(frame.rgb, hand, side)
     before = now if reference is None else _cut(reference, hand, side)
-    return np.dstack([now, difference(now, before)])
+    return cv2.merge([now, difference(now, before)])
 
 
 def hand_to_pixel(hand: np.ndarray, width: int, height: int) -> tuple[int, int]:

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from compgen_ros.core.errors import CompgenError
-from compgen_ros.families.focus.one_cycle import one_cycle
 from compgen_ros.training.cache import Clip
+from compgen_ros.training.one_cycle import one_cycle
 
 _log = logging.getLogger(__name__)
 _WIDE, _NARROW = 0.4, 0.05  # spread around the hand, in half widths, at the start and at the end
@@ -48,10 +48,13 @@ class _Changes:
             frames = rows[:, 0].astype(int)
             inputs.append(self._states[i][frames] if self._states else clip.load('input', frames))
             places.append(rows[:, 1:])
-        place = np.concatenate(places)
+        given, place = np.concatenate(inputs), np.concatenate(places)
+        if self._states:  # the pose says where the hand is, so velocities are made to say nothing
+            velocities = given[:, given.shape[1] // 2 :]
+            velocities[:] = rng.permutation(velocities)
         x, y = np.clip((place.T + 2) * 16, 0, 63).astype(int)
         density = self._density[x, y].astype(np.float32)
-        return torch.from_numpy(np.concatenate(inputs)), torch.tensor(place), torch.tensor(density)
+        return torch.from_numpy(given), torch.tensor(place), torch.tensor(density)
 
 
 def fit_locator(

@@ -4,9 +4,9 @@ import copy
 
 import torch
 
-from compgen_ros.families.focus.batches import CropDataset, pad_motion
+from compgen_ros.families.focus.batches import CropDataset, cut_short, pad_motion
 from compgen_ros.families.focus.network import FocusNetwork
-from compgen_ros.families.focus.one_cycle import one_cycle
+from compgen_ros.training.one_cycle import one_cycle
 
 _BATCH = 64
 _CHECK_EVERY = 25
@@ -27,9 +27,11 @@ def fit_motion(
     best, least = lstm.state_dict(), float('inf')
     for step in range(1, steps + 1):
         indices = torch.randint(len(training), (_BATCH,)).tolist()
-        motion, valid, _ = pad_motion([training[i] for i in indices], thin=True)
+        samples = [cut_short(training[i]) for i in indices]
+        motion, valid, _ = pad_motion(samples, thin=True)
         logits = network.read_motion(motion + 0.01 * torch.randn_like(motion), valid)
-        descend(network.loss(logits, training.words[indices], training.outcomes[indices]))
+        outcomes = torch.stack([sample.outcomes for sample in samples])
+        descend(network.loss(logits, training.words[indices], outcomes))
         if step % _CHECK_EVERY == 0:
             with torch.no_grad():
                 logits = network.read_motion(*checks)

@@ -142,8 +142,8 @@ class FocusNetwork(SlotNetwork):
         return self.timing.head(self.timing(motion))
 
     def rank(self, motion: Tensor, valid: Tensor) -> Tensor:
-        """Each frame's share of an action's relevance, (B, T)."""
-        return (self.relevance(motion) + MASKED * (1 - valid[..., None])).softmax(1).mean(2)
+        """Each frame's share of the relevance for each slot and outcome, (B, T, slots)."""
+        return (self.relevance(motion) + MASKED * (1 - valid[..., None])).softmax(1)
 
     def decode(self, features: Tensor, motion: Tensor, seen: Tensor, valid: Tensor) -> Tensor:
         by_frame = self._frame_logits(features, motion, seen)

@@ -5,74 +5,53 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from compgen_ros.families.focus.batches import CropDataset
+from compgen_ros.families.focus.batches import CropDataset, cut_short
+from compgen_ros.families.focus.encoded import Encoded, Encoder, decode, encode
 from compgen_ros.families.focus.network import FocusNetwork, OutcomeLstm
-from compgen_ros.families.focus.one_cycle import one_cycle
+from compgen_ros.model.logits import frame_counts
+from compgen_ros.training.one_cycle import one_cycle
 
 _log = logging.getLogger(__name__)
-_BATCH, _MOST_STEPS = 64, 1200
-_MOST_FAILURES = 2000
-_OTHERS = 2  # for each failure
-_HIDDEN_FRAMES = 0.3  # the fraction of an action's frames that a step may hide
-
-_Example = Sequence[Tensor]
-"""The arguments of `decode`, and then the words and the outcomes."""
+_BATCH, _MOST_STEPS = 64, 2000
+_MOST_CLIPS = 8000
 
 
 def fit_outcomes(
-    network: FocusNetwork, training: CropDataset, validation: CropDataset, seed: int
+    network: FocusNetwork, encoder: Encoder, training: CropDataset, checks: Sequence[Encoded]
 ) -> None:
     """Give a trained network an `OutcomeLstm`, if that lowers its validation loss.
 
     The main loop sees two frames of an action, which cannot show that a thing fell too early.
     """
-    torch.manual_seed(seed)
-    network.eval().requires_grad_(False)
-    order = torch.randperm(len(training))
-    failed = training.outcomes[order, 1] > 0
-    failures = order[failed][:_MOST_FAILURES]
-    chosen = torch.cat([failures, order[~failed][: _OTHERS * len(failures)]]).tolist()
-    if not chosen:
-        return
-    examples = _encoded(network, training, chosen)
-    checks = _padded(_encoded(network, validation, range(len(validation))))
-    before = float(_loss(network, checks))
-    lstm = OutcomeLstm(network.settings.hidden).to(network.mean.device)
+    if training.failed.any():
+        chosen = (torch.rand(len(training)) - training.failed.float() / 2).argsort()[:_MOST_CLIPS]
+        _fit(network, encode(network, encoder, (training[i] for i in chosen.tolist())), checks)
+
+
+def _fit(network: FocusNetwork, examples: Sequence[Encoded], checks: Sequence[Encoded]) -> None:
+    counts, rng = frame_counts(network.settings.frames), np.random.default_rng(0)
+    check_counts = rng.choice(counts, len(checks))
+    before = float(_loss(network, checks, check_counts))
+    lstm = OutcomeLstm(network.settings.hidden)
     network.use_outcome_lstm(lstm)
     steps = min(_MOST_STEPS, 20 + len(examples) // 4)
     descend = one_cycle(lstm, steps, 5e-3, decay=0.1)
     for _ in tqdm(range(steps), 'outcomes', leave=False, delay=5):
-        drawn = torch.randint(len(examples), (_BATCH,)).tolist()
-        features, motion, seen, *rest = _padded([examples[i] for i in drawn])
-        shown = torch.rand_like(seen) > _HIDDEN_FRAMES * torch.rand_like(seen[:, :1])
-        descend(_loss(network, [features, motion, seen * shown, *rest]))
+        drawn = (examples[i] for i in rng.integers(len(examples), size=_BATCH))
+        batch = [clip._replace(sample=cut_short(clip.sample)) for clip in drawn]
+        descend(_loss(network, batch, rng.choice(counts, _BATCH)))
     network.eval().requires_grad_(False)
-    after = float(_loss(network, checks))
+    after = float(_loss(network, checks, check_counts))
     _log.info('Validation loss: %.3f with the LSTM for outcomes, and %.3f without.', after, before)
     if after >= before:
         network.use_outcome_lstm(None)
 
 
-def _encoded(network: FocusNetwork, data: CropDataset, indices: Sequence[int]) -> list[_Example]:
-    examples: list[_Example] = []
-    for i in tqdm(indices, 'features', leave=False, delay=5, mininterval=1):
-        crops, motion, seen, valid, *answers, _ = data.inputs(
-            [data[i]], network, network.mean.device
-        )
-        whole = network.features(crops, seen), motion, seen, valid, *answers
-        examples.append([each[0] for each in whole])
-    return examples
-
-
-def _padded(examples: Sequence[_Example]) -> _Example:
-    return [pad_sequence(list(part), batch_first=True) for part in zip(*examples, strict=True)]
-
-
-def _loss(network: FocusNetwork, batch: _Example) -> Tensor:
-    *inputs, words, outcomes = batch
-    return network.loss(network.decode(*inputs), words, outcomes)
+def _loss(network: FocusNetwork, clips: Sequence[Encoded], counts: np.ndarray) -> Tensor:
+    answers = zip(*((clip.sample.words, clip.sample.outcomes) for clip in clips), strict=True)
+    return network.loss(decode(network, clips, counts.tolist()), *map(torch.stack, answers))

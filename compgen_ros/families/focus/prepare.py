@@ -30,7 +30,7 @@ from compgen_ros.training.clips import split_clips
 from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.transfer import initialise
 
-_LOCATOR_EXAMPLES = 1500  # actions that are enough to fit the locator to
+_LOCATOR_EXAMPLES = 2500  # actions that are enough to fit the locator to
 
 
 def prepare(run: TrainingRun) -> tuple[ModelConfig, FocusNetwork, tuple[list[Clip], list[Clip]]]:
@@ -50,7 +50,7 @@ def prepare(run: TrainingRun) -> tuple[ModelConfig, FocusNetwork, tuple[list[Cli
     for module in () if same_arm else network.modules():
         if isinstance(module, JointFeatures):
             module.fit(torch.from_numpy(np.concatenate([clip.load('input') for clip in examples])))
-    key = network.settings, _fit_locator_once(network, examples, run)
+    key = network.settings.crop, _fit_locator_once(network, examples, run)
     return config, network, split_clips(run, key, functools.partial(_crops, network))
 
 
@@ -59,7 +59,8 @@ def _settings(run: TrainingRun) -> FocusSettings:
     settings = run.config.settings(FocusSettings)
     labels = (label for each in run.training for label in each.annotations)
     named = any(label.failed and label.description != NOTHING for label in labels)
-    return dataclasses.replace(settings, failures=settings.failures or named, outcome_lstm=False)
+    failures = settings.failures or named
+    return dataclasses.replace(settings, failures=failures, partials=True, outcome_lstm=False)
 
 
 def _locator_examples(run: TrainingRun) -> list[Clip]:
@@ -74,7 +75,7 @@ def _locator_examples(run: TrainingRun) -> list[Clip]:
         }
 
     stride = max(1, sum(len(each.annotations) for each in run.training) // _LOCATOR_EXAMPLES)
-    cache = ClipCache(run.cache, run.config.stream, 'changes', extract)
+    cache = ClipCache(run.cache, run.config.stream, 'hand', extract)
     clips = cache.clips(run.training[::stride], 'finding the hand', run.job.jobs)
     if not clips:
         raise CompgenError('No labelled action has frames. Check the times in the labels.')

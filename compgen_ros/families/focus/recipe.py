@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from compgen_ros.families.focus.batches import CropDataset, Sample
+from compgen_ros.families.focus.for_use import fit_for_use
 from compgen_ros.families.focus.motion_fit import fit_motion
 from compgen_ros.families.focus.network import FocusNetwork
-from compgen_ros.families.focus.outcome_fit import fit_outcomes
 from compgen_ros.families.focus.prepare import prepare
 from compgen_ros.language.conditions import PAPER_VOCABULARY
 from compgen_ros.language.vocabulary import Vocabulary
 from compgen_ros.training.run import TrainingRun
 from compgen_ros.training.trainer import Trainer
-from compgen_ros.training.validation import Validation
 
 _RATE, _WARM_UP = 1.5e-3, 0.05
 # The fraction of the run for which the first layers learn. Afterwards no gradient has to reach
 # them, which saves a third of the time.
 _HORIZONS = {('resnet.conv1', 'resnet.bn1', 'resnet.layer1'): 0.3, ('resnet.layer2',): 0.75}
-_FRAME_COUNTS = (6, 10, 16)
-_MOST_CHANGED = 0.003
 
 
 class FocusTrainer(Trainer):
@@ -72,40 +68,12 @@ def train(run: TrainingRun) -> None:
         trainer = FocusTrainer(run, network, training, validation)
     trainer.fit()
     if run.group.is_leader:
-        result = fit_for_use(network, trainer.validate)
-        if network.settings.failures:
-            fit_outcomes(network, training, validation, run.job.seed)
-            result = _shift_nothing(network, trainer.validate().balanced())
-        trainer.save(config.with_settings(network.settings), result)
+        torch.manual_seed(run.job.seed)
+        result, encoder = fit_for_use(network, training, validation, run.job.preset == 'best')
+        trainer.save(config.with_settings(network.settings), result, encoder)
 
 
 def may_mirror(vocabulary: Vocabulary) -> bool:
     """Only the simulator's words are known to hold in a mirror, unlike "left shoe"."""
     known, used = (set().union(*each.roles.values()) for each in (PAPER_VOCABULARY, vocabulary))
     return used <= known
-
-
-@torch.no_grad()
-def fit_for_use(network: FocusNetwork, validate: Callable[[], Validation]) -> Validation:
-    """Let it see the fewest frames with which it says nearly always what it says with all.
-
-    Balance its `nothing` for that many, and return its validation as it then is.
-    """
-
-    def with_frames(frames: int) -> Validation:
-        network.settings = dataclasses.replace(network.settings, frames=frames)
-        return validate().balanced()
-
-    with_all = with_frames(0)
-    for frames in _FRAME_COUNTS:
-        result = with_frames(frames)
-        if (result.said() != with_all.said()).any(1).mean() <= _MOST_CHANGED:
-            break
-    else:
-        network.settings, result = dataclasses.replace(network.settings, frames=0), with_all
-    return _shift_nothing(network, result)
-
-
-def _shift_nothing(network: FocusNetwork, balanced: Validation) -> Validation:
-    network.words.bias.data[sum(network.vocabulary.sizes)] += balanced.offset
-    return balanced

@@ -13,7 +13,11 @@ class FocusSettings:
     """The side to which that is scaled first, since ResNet18's strides are coarse for it."""
     hidden: int = 64
     frames: int = 6
-    """How many frames of an action ResNet18 sees, the most telling first; 0 for all."""
+    """How many frames of an action ResNet18 sees at most, the most telling first; 0 for all."""
+    sure_from: float = 1.0
+    """The confidence from which it looks at no more of them. Training decides that."""
+    partials: bool = False
+    """Whether it was also trained on actions cut short, and on their first and last frames."""
     failures: bool = False
     """Whether it tells a failed attempt from an idle motion."""
     outcome_lstm: bool = False

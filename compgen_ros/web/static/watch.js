@@ -27,7 +27,8 @@ function present() {
 }
 
 function draw() {
-  const { state, reasons, obstacle } = present();
+  const { state, reasons, obstacle, partial } = present();
+  $('partial').textContent = partial ? `Attempting: ${partial} …` : '';
   Object.assign($('health'), { textContent: state, className: `badge ${TONES[state] ?? 'idle'}` });
   for (let i = 0; i < Math.max(reasonsShown, reasons.length); i += 1) {
     banner(`reason ${i}`, reasons[i]?.[1], { tone: reasons[i]?.[0] });
