@@ -314,3 +314,12 @@ def test_the_node_finds_the_segments_of_the_bag_that_it_is_played(ros, tmp_path)
 def test_the_stored_format_opens(fresh):
     settings = PLAIN.with_detection(completion='learned', boundaries=STORED.read_bytes())
     assert f1(find_segments(fresh[0], settings), fresh[2]) >= 0.9
+
+
+def test_the_stored_perceptron_opens():
+    sample = (STORED.parents[1] / '0.3' / BOUNDARIES_FILE).read_bytes()
+    assert isinstance(read_boundaries(sample).scorer, Perceptron)
+    settings = ModelConfig.load(model_folder(None)).stream.with_detection(boundaries=sample)
+    [source] = open_sources([STORED.parents[1] / '0.1' / 'bag'])
+    labels = TopicLabels(settings.inputs.joints).annotations(source, ())
+    assert f1(find_segments(source, settings), labels) == 1
