@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from compgen_ros.families.fewshot.linear import ramp, sigmoid, softmax, unit
+from compgen_ros.families.fewshot.linear import flattened, ramp, sigmoid, softmax, unit
 from compgen_ros.families.fewshot.scenes import Scene, blur, pooled, positions, separations
 
 _CANDIDATES = 20
@@ -23,12 +24,10 @@ class Detections:
     """(2, words, patches); each sums to 1."""
     extents: np.ndarray
     """Like `maps`, but even over the whole thing, and near 0 if it is not there."""
-    things: np.ndarray
-    """(2, patches): how much each looks like any of the category's things."""
-    cues: np.ndarray
-    """(words, cues): whether each is there, and what happened to it, whichever word it is."""
-    relations: np.ndarray
-    """(words, words, cues): how near the second is to the first."""
+    cues: dict[str, np.ndarray]
+    """Each (values, words): whether the thing is there, and what happened to it."""
+    relations: dict[str, np.ndarray]
+    """Each (values, words, words): how near the second is to the first."""
     named: float
     """How well the things that moved match any of the words: near 1 if they do."""
 
@@ -36,6 +35,21 @@ class Detections:
     def bodies(self) -> np.ndarray:
         """Like `extents`, without the patches that match much less than the best."""
         return self.extents * self.maps**0.25
+
+    def weights(self, scene: Scene, probabilities: np.ndarray) -> np.ndarray:
+        """(2, patches): where the handled thing is, given each word's probability of being that."""
+        bodies = np.einsum('w,twp->tp', probabilities.astype(np.float32), self.bodies)
+        return bodies * (scene.moved + 0.1)
+
+    @cached_property
+    def cue_table(self) -> np.ndarray:
+        """(words, values), in the order of a model's weights."""
+        return np.vstack(list(self.cues.values())).T
+
+    @cached_property
+    def relation_table(self) -> np.ndarray:
+        """(words, words, values), likewise."""
+        return np.moveaxis(np.vstack(list(self.relations.values())), 0, -1)
 
 
 @dataclass(frozen=True)
@@ -58,91 +72,82 @@ class Detector:
         scores = self.match(scene)
         maps = softmax(scores / _SHARPNESS)
         presence = np.minimum((maps * scores).sum(-1), 1)
-        seen = sigmoid((presence - 0.6) / 0.15)
         extents = sigmoid((scores - 0.55 * np.maximum(presence, 0.6)[..., None]) / 0.07)
-        drop = (maps * np.minimum(scores - scores[::-1], 1.5)).sum(-1)
-        own = np.concatenate([presence, seen, drop, drop * seen])
-        handled = _soft_maximum(scores + 0.15 * np.log(scene.moved[:, None] ** 2 + 1e-3), 0.15, -1)
-        changes = (maps @ scene.cues).transpose(0, 2, 1) * seen[:, None]
+        moved = _soft_maximum(scores + 0.15 * np.log(scene.moved[:, None] ** 2 + 1e-3), 0.15, -1)
         travel = np.linalg.norm((maps[0] - maps[1]) @ positions(scene.grid), axis=-1)
-        uncovered = scene.cues[..., 0] * (1 - scene.arm[::-1])
-        gone = (extents * (1 - extents[::-1]) * uncovered[:, None]).sum(-1)
-        cues = np.vstack(
-            [
-                handled.max(0),
-                presence.max(0),
-                handled,
-                own,
-                *changes,
-                np.minimum(travel / [[3], [8]], 1) * seen.prod(0),
-                np.sqrt(maps[0] * maps[1]).sum(-1) * seen.max(0),
-                gone / (extents.sum(-1) + 1),
-                np.log1p(gone) / 2,
-            ]
-        )
+        uncovered = scene.changes[..., 0] * (1 - scene.arm[::-1])
+        cues = {
+            'moved at all': moved.max(0, keepdims=True),
+            'moved': moved,
+            'presence': presence,
+            'drop': (maps * np.minimum(scores - scores[::-1], 1.5)).sum(-1),
+            'travel': np.minimum(travel / [[3], [8]], 1) * is_seen(presence).prod(0),
+            'area gone': np.log1p((extents * (1 - extents[::-1]) * uncovered[:, None]).sum(-1)) / 2,
+        }
         things = (scene.appearance @ self.thing).clip(0, 1)
-        moved = (scene.moved * things * (1 - scene.arm)) ** 4 + 1e-12
-        named = np.average((scene.appearance @ self.words.T).max(-1), weights=moved)
-        relations = _relations(scene, maps, extents, own)
-        return Detections(maps, extents, things, cues.T, relations, float(named))
+        weights = (scene.moved * things * (1 - scene.arm)) ** 4 + 1e-12
+        named = np.average((scene.appearance @ self.words.T).max(-1), weights=weights)
+        relations = _relations(scene, maps, extents, presence)
+        return Detections(maps, extents, cues, relations, float(named))
+
+    def describe(
+        self, scene: Scene, detected: Detections, probabilities: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """What became of the handled thing, given each word's probability of being that."""
+        weights = detected.weights(scene, probabilities)
+        before, after = pooled(weights, positions(scene.grid)[None])
+        others = detected.relations['closeness'][0] - 99 * np.eye(len(probabilities))
+        nearest = np.einsum('ab,abc->ac', softmax(4 * others), detected.relation_table)
+        described = {
+            'shift': (after - before) / np.sqrt(np.linalg.norm(after - before) + 1),
+            'around': pooled(weights @ blur(scene.grid), scene.appearance),
+            'nearest': probabilities @ nearest[:, :5],
+        }
+        return flattened(described)
+
+
+def is_seen(presence: np.ndarray) -> np.ndarray:
+    """The probability that a thing is in view."""
+    return sigmoid((presence - 0.6) / 0.15)
 
 
 def _soft_maximum(scores: np.ndarray, softness: float, axis: int) -> np.ndarray:
     return softness * np.log(np.exp(np.clip(scores / softness, -60, 60)).sum(axis))
 
 
-def _relations(scene: Scene, maps: np.ndarray, extents: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Nearness by the things' centres, and by their edges, and whether one moved toward the other.
+def _relations(
+    scene: Scene, maps: np.ndarray, extents: np.ndarray, presence: np.ndarray
+) -> dict[str, np.ndarray]:
+    near = np.exp(-separations(scene.grid) / 2.5)
+    centres = _log(maps[1] @ near @ maps.transpose(0, 2, 1))
+    gap = -np.log1p(
+        ((maps[1] @ separations(scene.grid))[:, None] + 8 * (1 - extents.max(0))).min(-1)
+    )
+    edges, aim = edges_and_aim(scene, maps, extents, presence)
+    closeness = (centres + edges).mean(0) / 2 + 1.5 * presence.max(0) + gap + aim / 2
+    return {
+        'closeness': closeness[None] / 2,
+        'centres': centres,
+        'centres before': _log(maps[:1] @ near @ maps[0].T),
+        'gap': gap[None],
+        'presence': np.broadcast_to(presence[:, None], centres.shape),
+    }
 
-    `own` is (cues, words).
-    """
-    near, touching = (np.exp(-separations(scene.grid) / reach) for reach in (2.5, 1.2))
+
+def edges_and_aim(
+    scene: Scene, maps: np.ndarray, extents: np.ndarray, presence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each two things: how much they touch, and whether the first moved toward the second."""
     bodies = extents / (np.sqrt(extents.sum(-1, keepdims=True)) + 1)
-    centres = maps[1] @ near @ maps.transpose(0, 2, 1)
-    edges = bodies[1] @ touching @ bodies.transpose(0, 2, 1)
-    nearness = np.log(np.array([*centres, *edges, maps[0] @ near @ maps[0].T]) + 0.02) / 2
-    alone = np.broadcast_to(own[:, None], (len(own), *centres.shape[1:]))
-    gaps = ((maps[1] @ separations(scene.grid))[:, None] + 8 * (1 - extents.max(0))).min(-1)
+    edges = bodies[1] @ np.exp(-separations(scene.grid) / 1.2) @ bodies.transpose(0, 2, 1)
     before, after = maps @ positions(scene.grid)
     path = (after - before) / (np.linalg.norm(after - before, axis=-1, keepdims=True) + 1)
-    aim = np.einsum('ac,abc->ab', path, unit(before - before[:, None])) * own[2:4].max(0)
-    summary = (nearness[:4].mean(0) + 1.5 * own[:2].max(0) - np.log1p(gaps) + aim / 2) / 2
-    seen_near = 2 * centres * own[2:4, None]
-    return np.stack([summary, *nearness, -np.log1p(gaps), aim, *seen_near, *alone], -1)
+    aim = np.einsum('ac,abc->ab', path, unit(before - before[:, None]))
+    return _log(edges), aim * is_seen(presence).max(0)
 
 
-def describe_handled(
-    scene: Scene, detected: Detections, probabilities: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Describe what became of the handled thing, given each word's probability of being that."""
-    weights = np.einsum('w,twp->tp', probabilities.astype(np.float32), detected.bodies)
-    weights = weights * (scene.moved + 0.1)
-    places = np.broadcast_to(positions(scene.grid), (2, *positions(scene.grid).shape))
-    centres, looks = pooled(weights, places), pooled(weights, scene.appearance)
-    spread = np.log(pooled(weights, (places - centres[:, None]) ** 2) + 0.3)
-    shift = centres[1] - centres[0]
-    others = detected.relations[..., 0] - 99 * np.eye(len(probabilities))
-    nearest = np.einsum('ab,abc->ac', softmax(4 * others), detected.relations[..., :8])
-    things = detected.things
-    change = (things[1] - things[0]) * scene.cues[..., 0].max(0)
-    came = (change @ blur(scene.grid) @ blur(scene.grid)).reshape(scene.grid)[::2, ::2]
-    came = unit(came.ravel())
-    ends = pooled(np.maximum([-change, change], 0) ** 2, places)
-    flow = ends[1] - ends[0]
-    around = pooled(weights @ blur(scene.grid), scene.appearance)
-    descriptors = {
-        'places': centres,
-        'came and went': came,
-        'change shift': flow / np.sqrt(np.linalg.norm(flow) + 1),
-        'shift': shift / np.sqrt(np.linalg.norm(shift) + 1),
-        'shape': spread[:, 0] - spread[:, 1],
-        'looks': looks,
-        'turned': looks[1] - looks[0],
-        'around': around,
-        'nearest': probabilities @ nearest,
-        'cues': probabilities @ detected.cues,
-    }
-    return {name: vector.ravel().astype(np.float32) for name, vector in descriptors.items()}
+def _log(nearness: np.ndarray) -> np.ndarray:
+    return np.log(nearness + 0.02) / 2
 
 
 class Candidates:

@@ -27,7 +27,6 @@ from compgen_ros.families.fewshot.head import (
     Category,
     Head,
     Naming,
-    handled_descriptors,
     how_named,
     outcome_cues,
     word_cues,
@@ -107,8 +106,9 @@ class _HeadFitter:
             if mentions := self._mentions(name, ranks):
                 detectors, detections = self._detect(name, mentions)
                 handled = _fit_handled([m for m in mentions if not m.rank], detections)
-                descriptors |= self._describe(name, detections, handled)
-                found[name] = Category(detectors, handled, ()), mentions, detections
+                category = Category(detectors, handled, ())
+                descriptors |= self._describe(name, category, detections)
+                found[name] = category, mentions, detections
         distances = self.data.distances | {
             n: squared_distances(v, v) for n, v in descriptors.items()
         }
@@ -243,11 +243,11 @@ class _HeadFitter:
         return tuple(whole for whole, _ in fitted), detections
 
     def _describe(
-        self, name: str, detections: Mapping[int, Sequence[Detections]], handled: np.ndarray
+        self, name: str, category: Category, detections: Mapping[int, Sequence[Detections]]
     ) -> dict[str, np.ndarray]:
         tables: dict[str, np.ndarray] = {}
         for row, seen in detections.items():
-            described = handled_descriptors(name, self.data.embeddings[row].scenes, seen, handled)
+            described = category.describe(name, self.data.embeddings[row].scenes, seen)
             for key, vector in described.items():
                 if key not in tables:
                     tables[key] = np.zeros((len(self.data.examples), len(vector)), np.float32)

@@ -11,7 +11,7 @@ import numpy as np
 
 from compgen_ros.core.action import NOTHING
 from compgen_ros.families.fewshot.choices import Choice, Distances
-from compgen_ros.families.fewshot.detectors import Detections, Detector, describe_handled
+from compgen_ros.families.fewshot.detectors import Detections, Detector
 from compgen_ros.families.fewshot.embedding import Embedding
 from compgen_ros.families.fewshot.goals import Goal, Progress
 from compgen_ros.families.fewshot.linear import log_odds, sigmoid, softmax, squared_distances
@@ -37,6 +37,18 @@ class Category:
     """Weighs a word's cues into the logit that its thing was the one handled."""
     roles: tuple[Choice, ...]
     """First for the handled thing, then for a form's further variables of this category."""
+
+    def describe(
+        self, name: str, scenes: Sequence[Scene], detections: Sequence[Detections]
+    ) -> dict[str, np.ndarray]:
+        """The descriptors, from each camera, of the thing that seems to be handled."""
+        probabilities = softmax(word_cues(detections) @ self.handled)
+        views = zip(self.detectors, scenes, detections, strict=True)
+        return {
+            f'camera {camera}: {name}: {key}': vector
+            for camera, (detector, scene, detected) in enumerate(views)
+            for key, vector in detector.describe(scene, detected, probabilities).items()
+        }
 
 
 @dataclass(frozen=True)
@@ -94,25 +106,13 @@ def outcome_cues(progress: Progress) -> np.ndarray:
 def word_cues(detections: Sequence[Detections], beside: int | None = None) -> np.ndarray:
     """Each word's cues from all cameras: as the handled thing, or as seen `beside` that."""
     return np.hstack(
-        [each.cues if beside is None else each.relations[beside] for each in detections]
+        [each.cue_table if beside is None else each.relation_table[beside] for each in detections]
     )
 
 
 def how_named(detections: Sequence[Detections]) -> float:
     """How well a category's words match what moved, over all cameras."""
     return float(np.mean([each.named for each in detections]))
-
-
-def handled_descriptors(
-    name: str, scenes: Sequence[Scene], detections: Sequence[Detections], weights: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Describe, from each camera, the thing of the category `name` that seems to be handled."""
-    probabilities = softmax(word_cues(detections) @ weights)
-    return {
-        f'camera {camera}: {name}: {key}': vector
-        for camera, (scene, detected) in enumerate(zip(scenes, detections, strict=True))
-        for key, vector in describe_handled(scene, detected, probabilities).items()
-    }
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,11 @@ class Head:
         """Look for every word. `known` has the descriptors that need no labels."""
         distances, detections, scenes = dict(known), {}, embedding.scenes
         for name, category in self.categories.items():
-            detections[name] = list(map(Detector.detect, category.detectors, scenes))
-            described = handled_descriptors(name, scenes, detections[name], category.handled)
-            for key, vector in described.items():
+            detections[name] = [
+                detector.detect(scene)
+                for detector, scene in zip(category.detectors, scenes, strict=True)
+            ]
+            for key, vector in category.describe(name, scenes, detections[name]).items():
                 distances[key] = squared_distances(vector[None], self.descriptors[key])
         forms = softmax(np.where(self.forms.counts, self.forms.scores(distances), -1e9))
         return Evidence(embedding, distances, detections, forms)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compgen_ros.families.fewshot.linear import flattened
+
 _MARGIN = 0.25
 """By this share of its range in training, a joint may leave that range."""
 
@@ -53,7 +55,7 @@ class JointSpace:
             **{f'joint {number}': joint for number, joint in enumerate(path.T)},
             **{f'joint {number} in time': joint for number, joint in enumerate(course.T)},
         }
-        return {name: vector.ravel().astype(np.float32) for name, vector in descriptors.items()}
+        return flattened(descriptors)
 
     @property
     def _moving(self) -> np.ndarray:

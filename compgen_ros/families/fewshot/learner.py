@@ -46,8 +46,9 @@ from compgen_ros.training.wording import work_out
 _Cached = tuple[Source, Clip]
 _FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
-_SAMPLE = 60
-"""Actions, at most, from which the embedder is fitted."""
+_SAMPLE = 64_000
+"""Patches of first frames, at most, from which the embedder is fitted: about 200 actions. With
+fewer, a small thing may get no cluster of its own."""
 _MOST_EMBEDDINGS = 600
 _FEWEST_UNLABELLED, _MOST_CHECKED = 10, 30
 """Actions that make pseudo-labels worth the time, and labelled ones that check them."""
@@ -244,7 +245,7 @@ class FewshotLearner(Learner):
     def _embedder(self, actions: Sequence[ActionFeatures]) -> Embedder:
         """It depends on these actions alone, and on a sample that one more seldom changes."""
         by_digest = {action.digest(): action for action in actions}
-        sample = sorted(by_digest)[:_SAMPLE]
+        sample = sorted(by_digest)[: _SAMPLE // actions[0].cameras[0].ends[0, ..., 0].size]
         if self._fitted is None or self._fitted[0] != sample:
             self._fitted = sample, Embedder.fit([by_digest[key] for key in sample], self._seed)
             self._embeddings = {}

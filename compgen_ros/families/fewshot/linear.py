@@ -24,6 +24,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.einsum('...i,...i->...', vectors, vectors) + 1e-12)[..., None]
 
 
+def flattened(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each as one float32 vector, which is how descriptors are compared and stored."""
+    return {name: each.ravel().astype(np.float32) for name, each in arrays.items()}
+
+
 def softmax(scores: np.ndarray, axis: int = -1) -> np.ndarray:
     """Probabilities from logits."""
     weights = np.exp(np.maximum(scores - scores.max(axis, keepdims=True), -60))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from compgen_ros.families.fewshot.features import CameraFeatures
-from compgen_ros.families.fewshot.linear import Pca, ramp, softmax, unit
+from compgen_ros.families.fewshot.linear import Pca, flattened, ramp, softmax, unit
 
 _COMPONENTS = 192
 _COARSE = 64
@@ -29,8 +29,8 @@ class Scene:
     """From 0 to 1: how much the patch looks like something that moves in every action."""
     moved: np.ndarray
     """From 0 to 1: how much it looks like part of a thing that was moved."""
-    cues: np.ndarray
-    """Several measures of how the patch changed."""
+    changes: np.ndarray
+    """Measures of how the patch changed; see `_changes`."""
     descriptors: dict[str, np.ndarray]
     """Vectors that describe the whole action."""
     early: np.ndarray
@@ -45,7 +45,7 @@ class Scene:
     @property
     def change(self) -> np.ndarray:
         """How unlike its surroundings in the other frame a patch is, in features and in colour."""
-        recoloured, unlike_nearby = self.cues[..., 2], self.cues[..., 3]
+        recoloured, unlike_nearby = self.changes[..., 2], self.changes[..., 3]
         return recoloured * unlike_nearby
 
 
@@ -97,7 +97,7 @@ class PatchSpace:
         sample = points[rng.choice(len(points), 20_000, p=odds / odds.sum())]
         with warnings.catch_warnings():  # a plain scene has fewer looks than there are clusters
             warnings.filterwarnings('ignore', 'Number of distinct clusters')
-            means = KMeans(_CLUSTERS, init=sample[:_CLUSTERS], n_init=1, max_iter=4).fit(sample)
+            means = KMeans(_CLUSTERS, init=sample[:_CLUSTERS], n_init=1, max_iter=15).fit(sample)
         clusters = unit(means.cluster_centers_)
         similarity = points @ clusters.T
         memberships = softmax(similarity / 0.05)
@@ -117,56 +117,33 @@ class PatchSpace:
         )
         coordinates, colours = coordinates[:2], colours[:2]
         changes = _changes(coordinates, colours, grid)
-        change = changes[..., 0]
         similarity = appearance @ self.clusters.T
         arm = ramp(softmax(similarity / 0.05) @ self.change_rates, 0.35, 0.65)
-        moved = _moved(appearance, change, arm)
-        covered = arm[::-1]
-        extra = [moved, covered, change * (1 - covered), arm @ blur(grid), covered @ blur(grid)]
-        cues = np.concatenate([changes, np.stack(extra, -1)], -1)
-        middle = self.features.project(unit(view.middle))
-        descriptors = self._describe(
-            coordinates.reshape(2, *grid, -1), middle, changes, moved, appearance
+        moved = _moved(appearance, changes[..., 0], arm)
+        ends, middle = (
+            self.coarse(coordinates),
+            self.coarse(self.features.project(unit(view.middle))),
         )
-        descriptors['present'] = similarity.max((0, 1))
-        descriptors['came and went'] = similarity[1].max(0) - similarity[0].max(0)
-        return Scene(grid, appearance, arm, moved, cues, descriptors, early)
-
-    def _describe(
-        self,
-        ends: np.ndarray,
-        middle: np.ndarray,
-        changes: np.ndarray,
-        moved: np.ndarray,
-        appearance: np.ndarray,
-    ) -> dict[str, np.ndarray]:
-        scale = self.features.variances[:_COARSE] ** -0.25
-        ends, middle = ends[..., :_COARSE] * scale, middle[..., :_COARSE] * scale
-        cells = np.array([_shrink(frame, 4, 4) for frame in (ends[0], *middle, ends[1])])
-        small = _shrink(ends[0], *middle.shape[1:3])
+        first, last = ends.reshape(2, *grid, -1)
         motion = 1 - (unit(middle) * unit(middle.mean(0))).sum(-1)
         weights = motion**2 / ((motion**2).sum((1, 2), keepdims=True) + 1e-6)
-        flat = _flat(ends)
-        amount = (changes[..., 1] * changes[..., 2]) ** 2
-        descriptors = {
-            'first': cells[0],
-            'last': cells[-1],
-            'difference': cells[-1] - cells[0],
-            'course': cells[1:-1] - cells[1:-1].mean(0),
-            'middle': cells[1:-1].mean(0),
-            'means': cells.mean((1, 2)),
+        described = {
+            'first': shrink(first, 4, 4),
+            'last': shrink(last, 4, 4),
             'motion': motion,
             'moving': np.einsum('trc,trcd->td', weights, middle),
-            'passed': np.einsum('trc,rcd->td', weights, small),
-            'changed': pooled(amount, flat),
-            'changed by': pooled(amount, flat[::-1] - flat)[0],
+            'passed': np.einsum('trc,rcd->td', weights, shrink(first, *motion.shape[1:])),
+            'changed': pooled((changes[..., 1] * changes[..., 2]) ** 2, ends),
             'moved': pooled(moved**4, appearance),
-            'moved sum': unit(np.tensordot(moved**4, appearance)),
-            'beside moved': pooled(moved**4 @ blur(ends.shape[1:3]), flat[::-1]),
-            'where': _shrink(changes[0, :, 1].reshape(ends.shape[1:3]), *middle.shape[1:3]),
-            'amount': np.log(np.sort(changes[0, :, 1:3], 0)[::-1][[0, 2, 6, 14, 30]] + 0.02),
+            'where': shrink(changes[0, :, 1].reshape(grid), *motion.shape[1:]),
+            'present': similarity.max((0, 1)),
+            'came and went': similarity[1].max(0) - similarity[0].max(0),
         }
-        return {name: vector.ravel().astype(np.float32) for name, vector in descriptors.items()}
+        return Scene(grid, appearance, arm, moved, changes, flattened(described), early)
+
+    def coarse(self, coordinates: np.ndarray) -> np.ndarray:
+        """The strongest components, half whitened."""
+        return coordinates[..., :_COARSE] * self.features.variances[:_COARSE] ** -0.25
 
 
 def pooled(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -178,7 +155,8 @@ def _flat(frames: np.ndarray) -> np.ndarray:
     return frames.reshape(len(frames), -1, frames.shape[-1])
 
 
-def _shrink(frame: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def shrink(frame: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Average a grid of any number of channels down to a smaller one."""
     down, across = (
         cv2.resize(np.eye(old, dtype=np.float32), (old, new), interpolation=cv2.INTER_AREA)
         for old, new in zip(frame.shape, (rows, columns), strict=False)
@@ -194,17 +172,20 @@ def _appearance(
 
 
 def _changes(coordinates: np.ndarray, colours: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
-    """(2, patches, 6). The first channel, from 0 to 1, is relative to the action's largest."""
+    """(2, patches, 4): the change, from 0 to 1, and three distances to the other frame.
+
+    Those are of the features at the same place, of the colours there, and of the likest features
+    nearby. The change is the product of the last two, relative to the action's largest.
+    """
     first, last = unit(coordinates[..., :96])
     unlike = np.maximum(1 - first @ last.T, 0)
     nearby = np.where(separations(grid) < 1.5, unlike, 2)
     recoloured = np.linalg.norm(colours[0] - colours[1], axis=-1)
     frames = []
-    for own, other in (1, 0), (0, 1):
-        change = nearby.min(own) * recoloured
+    for unlike_nearby in nearby.min(1), nearby.min(0):
+        change = unlike_nearby * recoloured
         change = np.minimum(2 * change / (np.sort(change)[-20:].mean() + 1e-2), 1)
-        novelty = unlike.min(own), unlike.min(other)
-        frames.append([change, unlike.diagonal(), recoloured, nearby.min(own), *novelty])
+        frames.append([change, unlike.diagonal(), recoloured, unlike_nearby])
     return np.array(frames, np.float32).transpose(0, 2, 1)
 
 

@@ -22,6 +22,7 @@ from compgen_ros.core.errors import CompgenError
 from compgen_ros.core.files import replace_file
 from compgen_ros.families.fewshot.features import Example
 from compgen_ros.families.fewshot.model import FewshotModel
+from compgen_ros.families.fewshot.retired import with_retired_cues
 from compgen_ros.formats import fewshot as layout
 from compgen_ros.formats import migrations
 from compgen_ros.formats.schema import validate
@@ -38,7 +39,8 @@ def save(folder: Path, model: FewshotModel, examples: Sequence[Example]) -> None
 
 def load_model(folder: Path) -> FewshotModel:
     """What captioning needs."""
-    return _read(folder / layout.HEAD_FILE, FewshotModel, layout.Model, migrations.fewshot_head)
+    model = _read(folder / layout.HEAD_FILE, FewshotModel, layout.Model, migrations.fewshot_head)
+    return with_retired_cues(model)
 
 
 def load_examples(folder: Path) -> list[Example]:
