@@ -1,5 +1,6 @@
 """The public Python interface, which every later release must keep."""
 
+import dataclasses
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from helpers import joints, open_bags
 from compgen_ros import api
 from compgen_ros.core.notices import Notices
 from compgen_ros.pipeline import Pipeline
-from compgen_ros.segmenters.replay import replay
+from compgen_ros.segmenters.replay import frames_of, replay
 from compgen_ros.sources.registry import open_sources
 
 
@@ -73,6 +74,22 @@ def test_a_model_that_gives_no_partial_captions_says_so(short_bag):
     assert api.evaluate(short_bag, model=model)['partial_early'] is None
     with pytest.raises(api.CompgenError, match='no partial captions'):
         api.CaptionStream(model).partial()
+
+
+def test_the_length_of_a_halt_changes_no_caption(short_bag):
+    model, [source] = api.Model(), open_sources([short_bag])
+    usual = next(each for each in api.caption_bag(short_bag) if each.outcome == 'succeeded')
+    [frames] = frames_of(source, model.config.stream, [usual])
+    middle, said = len(frames) // 2, []
+    still = dataclasses.replace(frames[middle], velocity=0 * frames[middle].velocity)
+    for length in 4, 15:
+        captioner = model.predictor.captioner()
+        for frame in *frames[: middle + 1], *[still] * length, *frames[middle + 1 :]:
+            captioner.add(frame)
+        after = {number - length for number in captioner.regions() if number > middle + length}
+        said.append((captioner.predict(), after))
+    assert said[0] == said[1]
+    assert said[0][0].sentence == usual.sentence
 
 
 def test_importing_it_needs_no_torch():

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _PARTIAL_FRAMES = 4
 _PARTIAL_FROM = 0.9  # confidence
+_STILL = 0.05  # of the action's top speed
 
 
 class EncoderDecoder(Predictor):
@@ -37,6 +38,8 @@ class EncoderDecoder(Predictor):
 
     sure_from = 1.0
     """The confidence from which it looks at no further frames."""
+    longest_pause = math.inf
+    """Of a halt within an action, so many frames count."""
 
     def __init__(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> None:
         self.folder, self.config = folder, config
@@ -107,10 +110,11 @@ class EncoderDecoder(Predictor):
         import torch
 
         network = self.load_network().requires_grad_(False)
-        pixels, motion = map(np.array, zip(*map(self.prepare, frames), strict=True))
         captioner = _Captioner(self)
         for frame in frames:
             captioner.add(frame)
+        frames = [frames[number] for number in captioner.numbers]
+        pixels, motion = map(np.array, zip(*map(self.prepare, frames), strict=True))
         chosen = sorted(captioner.look()[0])
         images = torch.tensor(pixels[chosen]).float()[None]
         places = torch.eye(len(motion))[None, :, chosen]
@@ -140,9 +144,20 @@ class _Captioner(Captioner):
         self._motion: list[np.ndarray] = []
         self._images: dict[int, np.ndarray] = {}
         self._features: dict[int, np.ndarray] = {}
+        self.numbers: list[int] = []
+        """Of the frames that count, among all that were added."""
+        self._top_speed, self._still = 0.0, 0
 
     def add(self, frame: Frame) -> None:
-        index = len(self._motion)
+        number, speed = self.numbers[-1] + 1 if self.numbers else 0, np.linalg.norm(frame.velocity)
+        self._top_speed = max(self._top_speed, float(speed))
+        moving = speed >= _STILL * self._top_speed
+        while moving and self._still > self._predictor.longest_pause:
+            self._still -= 1
+            del self.numbers[-1], self._motion[-1]
+            self._features.pop(len(self._motion), None)
+        self._still, index = 0 if moving else self._still + 1, len(self._motion)
+        self.numbers.append(number)
         self._images[index], motion = self._predictor.prepare(frame)
         self._motion.append(motion)
         if self._predictor.encodes_at_once:
@@ -170,7 +185,8 @@ class _Captioner(Captioner):
         return predictor.vocabulary.sentence(tuple(int(p.argmax()) for p in slots))
 
     def regions(self) -> dict[int, Box]:
-        return self._predictor.regions(np.array(self._motion))
+        regions = self._predictor.regions(np.array(self._motion))
+        return {self.numbers[index]: box for index, box in regions.items()}
 
     def _encoded(self, index: int) -> np.ndarray:
         if index not in self._features:

@@ -40,10 +40,10 @@ def test_a_model_is_replaced_whole_or_not_at_all(config, tmp_path):
     ('old', 'new', 'cause'),
     [
         ('temperature', 'temprature', 'is it temperature'),
-        ('temperature: ', 'temperature: -', 'temperature is -0.749, but should be greater than 0'),
+        ('temperature: ', 'temperature: -', 'temperature is -0.707, but should be greater than 0'),
         ('[398, 224]', '[398]', r'stream.size\[1\] is missing'),
         ('format: 2\narch', 'arch', 'format is missing'),
-        ('crop: 64', 'crop: wide', "crop is 'wide'"),
+        ('crop: 72', 'crop: wide', "crop is 'wide'"),
     ],
 )
 def test_a_slip_in_model_yaml_is_named(config, tmp_path, old, new, cause):

@@ -12,10 +12,10 @@ from compgen_ros.sources.ros_images import decode
 
 SLOW = """
 import sys, time
-from compgen_ros.families.encoder_decoder import EncoderDecoder
+from compgen_ros.families.encoder_decoder import _Captioner
 from compgen_ros.nodes import captioner, captioner_node
-decode = EncoderDecoder.decode
-EncoderDecoder.decode = lambda *args: (time.sleep(2 * (len(args[1]) > 2)), decode(*args))[1]
+predict = _Captioner.predict
+_Captioner.predict = lambda *a: (time.sleep(2 * (len(a[0].numbers) > 2)), predict(*a))[1]
 captioner_node.BACKLOG = 40
 sys.exit(captioner.main())
 """

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from compgen_ros.model.network import SlotNetwork
     from compgen_ros.training.run import TrainingRun
 
+_LONGEST_PAUSE = 3  # frames; more would crowd out those in which something happens
+
 
 class FocusFamily(Family):
     """Looks only at the hand, and needs a fixed camera."""
@@ -54,6 +56,8 @@ class FocusPredictor(EncoderDecoder):
         self._settings = config.settings(FocusSettings)
         self.looks_by_joints = bool(config.stream.inputs.joints)
         self.sure_from, self.gives_partials = self._settings.sure_from, self._settings.partials
+        if self._settings.partials:
+            self.longest_pause = _LONGEST_PAUSE
         super().__init__(folder, config, runtime, threads)
 
     def load_network(self) -> SlotNetwork:
