@@ -98,7 +98,7 @@ def test_the_captioner_takes_video_two_cameras_and_two_joint_topics(ros, tmp_pat
     config = shutil.copytree(model_folder(None), tmp_path / 'model') / 'model.yaml'
     names = f'{ros.namespace}/top/compressed', 'observation.images.wrist'
     cameras = ', '.join(f'{{name: {name}, size: [398, 224]}}' for name in names)
-    config.write_text(config.read_text().replace('  rate:', f'  cameras: [{cameras}]\n  rate:'))
+    config.write_text(config.read_text().replace('cameras: []', f'cameras: [{cameras}]'))
     infos = ros.listen('caption_info', messages.DIAGNOSTICS)
     ros.start('captioner', model=str(config.parent))
     kinds = {'top/compressed': messages.COMPRESSED_IMAGE, 'camera2/image_raw': messages.IMAGE}

@@ -29,7 +29,7 @@ class Network(torch.nn.Module):
 class Points(torch.utils.data.TensorDataset):
     collate = staticmethod(torch.utils.data.default_collate)
     words = property(lambda self: self.tensors[1])
-    outcomes = property(lambda self: torch.zeros(len(self), 2))
+    failed = property(lambda self: torch.zeros(len(self), dtype=torch.bool))
 
 
 class FreezingTrainer(Trainer):

@@ -24,9 +24,10 @@ _MOST_CLIPS = 8000
 def fit_outcomes(
     network: FocusNetwork, encoder: Encoder, training: CropDataset, checks: Sequence[Encoded]
 ) -> None:
-    """Give a trained network an `OutcomeLstm`, if that lowers its validation loss.
+    """Give a trained network an `OutcomeLstm`, unless that raises its validation loss.
 
     The main loop sees two frames of an action, which cannot show that a thing fell too early.
+    Validation without a failure has no say, since it would favour calling everything a success.
     """
     if training.failed.any():
         chosen = (torch.rand(len(training)) - training.failed.float() / 2).argsort()[:_MOST_CLIPS]
@@ -48,7 +49,7 @@ def _fit(network: FocusNetwork, examples: Sequence[Encoded], checks: Sequence[En
     network.eval().requires_grad_(False)
     after = float(_loss(network, checks, check_counts))
     _log.info('Validation loss: %.3f with the LSTM for outcomes, and %.3f without.', after, before)
-    if after >= before:
+    if after >= before and any((clip.sample.outcomes > 0).all() for clip in checks):
         network.use_outcome_lstm(None)
 
 
