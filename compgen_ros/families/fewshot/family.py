@@ -76,9 +76,9 @@ class FewshotFamily(Family):
     def learner(
         self, config: ModelConfig, cache: Path | None = None, base: Path | None = None
     ) -> FewshotLearner:
-        from compgen_ros.families.fewshot.learner import FewshotLearner
+        from compgen_ros.families.fewshot.learner import QUICK_SAMPLE, FewshotLearner
 
-        return FewshotLearner(config, cache, base)
+        return FewshotLearner(config, cache, base, sample=QUICK_SAMPLE)
 
     def load(self, folder: Path, config: ModelConfig, runtime: str, threads: int) -> Predictor:
         if runtime != 'onnx':

@@ -46,9 +46,9 @@ from compgen_ros.training.wording import work_out
 _Cached = tuple[Source, Clip]
 _FEATURES_VERSION = 2
 """Raise it when `_extract` changes, so that the cache is filled anew."""
-_SAMPLE = 64_000
-"""Patches of first frames, at most, from which the embedder is fitted: about 200 actions. With
-fewer, a small thing may get no cluster of its own."""
+_SAMPLE, QUICK_SAMPLE = 64_000, 19_200
+"""Patches of first frames, at most, from which the embedder is fitted: about 200 actions, or 60.
+With fewer, a small thing may get no cluster of its own, but one more label seldom changes them."""
 _MOST_EMBEDDINGS = 600
 _FEWEST_UNLABELLED, _MOST_CHECKED = 10, 30
 """Actions that make pseudo-labels worth the time, and labelled ones that check them."""
@@ -77,11 +77,12 @@ class FewshotLearner(Learner):
         base: Path | None = None,
         threads: int = 1,
         seed: int = 0,
+        sample: int = _SAMPLE,
     ) -> None:
         self.config, self.continues = config, base is not None
         self.examples: list[Example] = []
         """Those of the latest fit, with the base model's first."""
-        self._base, self._seed = base, seed
+        self._base, self._seed, self._sample = base, seed, sample
         self._base_config = ModelConfig.load(base) if base else None
         self._old_vocabulary = self._base_config.vocabulary if self._base_config else None
         self._inherited = storage.load_examples(base) if base else []
@@ -243,9 +244,9 @@ class FewshotLearner(Learner):
         return list(examples.values())
 
     def _embedder(self, actions: Sequence[ActionFeatures]) -> Embedder:
-        """It depends on these actions alone, and on a sample that one more seldom changes."""
+        """It depends on these actions alone."""
         by_digest = {action.digest(): action for action in actions}
-        sample = sorted(by_digest)[: _SAMPLE // actions[0].cameras[0].ends[0, ..., 0].size]
+        sample = sorted(by_digest)[: self._sample // actions[0].cameras[0].ends[0, ..., 0].size]
         if self._fitted is None or self._fitted[0] != sample:
             self._fitted = sample, Embedder.fit([by_digest[key] for key in sample], self._seed)
             self._embeddings = {}
