@@ -12,6 +12,14 @@ grids:
     epochs: 6
     network: {frames: 3, spread: true, frozen_stages: 3, short_run: true}
   - {<<: *paper, vocabulary: C6-O9, visible: 6, also_tested_on: []}
+  - <<: *paper
+    vocabulary: C6-O9
+    visible: 6
+    also_tested_on: []
+    train: 5000
+    epochs: 10
+    network: {frames: 4, spread: true, short_run: true}
+    tag: all stages
   - &predecessor
     <<: *paper
     architecture: predecessor
