@@ -16,7 +16,7 @@ grids:
     vocabulary: C6-O9
     visible: 6
     also_tested_on: []
-    also_heldout: 
+    also_heldout: null
     train: 5000
     epochs: 10
     network: {frames: 4, spread: true, short_run: true}
