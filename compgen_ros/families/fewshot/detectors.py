@@ -36,6 +36,12 @@ class Detections:
         """Like `extents`, without the patches that match much less than the best."""
         return self.extents * self.maps**0.25
 
+    @property
+    def nearest(self) -> np.ndarray:
+        """(words, values): each thing's relations to the other one that is closest."""
+        others = self.relations['closeness'][0] - 99 * np.eye(self.maps.shape[1])
+        return np.einsum('ab,abc->ac', softmax(4 * others), self.relation_table)
+
     def weights(self, scene: Scene, probabilities: np.ndarray) -> np.ndarray:
         """(2, patches): where the handled thing is, given each word's probability of being that."""
         bodies = np.einsum('w,twp->tp', probabilities.astype(np.float32), self.bodies)
@@ -96,12 +102,10 @@ class Detector:
         """What became of the handled thing, given each word's probability of being that."""
         weights = detected.weights(scene, probabilities)
         before, after = pooled(weights, positions(scene.grid)[None])
-        others = detected.relations['closeness'][0] - 99 * np.eye(len(probabilities))
-        nearest = np.einsum('ab,abc->ac', softmax(4 * others), detected.relation_table)
         described = {
             'shift': (after - before) / np.sqrt(np.linalg.norm(after - before) + 1),
             'around': pooled(weights @ blur(scene.grid), scene.appearance),
-            'nearest': probabilities @ nearest[:, :5],
+            'nearest': probabilities @ detected.nearest[:, :5],
         }
         return flattened(described)
 

@@ -12,7 +12,7 @@ import numpy as np
 from compgen_ros.families.fewshot.detectors import Detections, Detector, edges_and_aim, is_seen
 from compgen_ros.families.fewshot.embedding import Embedder
 from compgen_ros.families.fewshot.features import CameraFeatures
-from compgen_ros.families.fewshot.linear import flattened, softmax, unit
+from compgen_ros.families.fewshot.linear import flattened, unit
 from compgen_ros.families.fewshot.model import FewshotModel
 from compgen_ros.families.fewshot.scenes import PatchSpace, Scene, blur, pooled, positions, shrink
 
@@ -90,8 +90,6 @@ class _Detector(Detector):
         weights, places = detected.weights(scene, probabilities), positions(scene.grid)[None]
         centres, looks = pooled(weights, places), pooled(weights, scene.appearance)
         spread = np.log(pooled(weights, (places - centres[:, None]) ** 2) + 0.3)
-        others = detected.relations['closeness'][0] - 99 * np.eye(len(probabilities))
-        nearest = np.einsum('ab,abc->ac', softmax(4 * others), detected.relation_table[..., :8])
         things = (scene.appearance @ self.thing).clip(0, 1)
         change = (things[1] - things[0]) * scene.changes[..., 0].max(0)
         came = (change @ blur(scene.grid) @ blur(scene.grid)).reshape(scene.grid)[::2, ::2]
@@ -103,7 +101,7 @@ class _Detector(Detector):
             'shape': spread[:, 0] - spread[:, 1],
             'looks': looks,
             'turned': looks[1] - looks[0],
-            'nearest': probabilities @ nearest,
+            'nearest': probabilities @ detected.nearest[:, :8],
             'cues': probabilities @ detected.cue_table,
         }
         return super().describe(scene, detected, probabilities) | flattened(described)

@@ -40,6 +40,11 @@ class Sample(NamedTuple):
     outcomes: Tensor
     masked: Tensor
 
+    @property
+    def failed(self) -> bool:
+        """Whether it is a failed attempt."""
+        return bool((self.outcomes > 0).all())
+
 
 class CropDataset(ClipDataset):
     """Actions as their motion, and crops at the hand."""

@@ -62,7 +62,7 @@ def validate(network: FocusNetwork, clips: Sequence[Encoded], frames: int) -> Va
     parts = (clips[i : i + 256] for i in range(0, len(clips), 256))
     logits = torch.cat([decode(network, part, itertools.repeat(frames)) for part in parts])
     words = torch.stack([clip.sample.words for clip in clips])
-    failed = np.array([bool((clip.sample.outcomes > 0).all()) for clip in clips])
+    failed = np.array([clip.sample.failed for clip in clips])
     return Validation(network.vocabulary, logits.numpy(), words.numpy(), failed)
 
 

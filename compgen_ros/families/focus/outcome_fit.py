@@ -49,7 +49,7 @@ def _fit(network: FocusNetwork, examples: Sequence[Encoded], checks: Sequence[En
     network.eval().requires_grad_(False)
     after = float(_loss(network, checks, check_counts))
     _log.info('Validation loss: %.3f with the LSTM for outcomes, and %.3f without.', after, before)
-    if after >= before and any((clip.sample.outcomes > 0).all() for clip in checks):
+    if after >= before and any(clip.sample.failed for clip in checks):
         network.use_outcome_lstm(None)
 
 
